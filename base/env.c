@@ -1,0 +1,84 @@
+#include "base/env.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+/* The name ends at a NUL or at `=`. */
+static char **find(const struct strv *env, const char *name)
+{
+    size_t length = strcspn(name, "=");
+
+    for (size_t i = 0; i < env->count; i++)
+        if (strncmp(env->items[i], name, length) == 0 && env->items[i][length] == '=')
+            return &env->items[i];
+    return NULL;
+}
+
+const char *env_get(const struct strv *env, const char *name)
+{
+    char **entry = find(env, name);
+
+    return entry ? strchr(*entry, '=') + 1 : NULL;
+}
+
+void env_put(struct strv *env, const char *entry)
+{
+    char **old = find(env, entry);
+
+    if (!old) {
+        strv_add(env, entry);
+        return;
+    }
+    free(*old);
+    *old = xstrdup(entry);
+}
+
+void env_set(struct strv *env, const char *name, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *value = xvasprintf(format, arguments);
+    va_end(arguments);
+    char *entry = xasprintf("%s=%s", name, value);
+    env_put(env, entry);
+    free(entry);
+    free(value);
+}
+
+void env_merge(struct strv *env, const struct strv *entries)
+{
+    for (size_t i = 0; i < entries->count; i++)
+        env_put(env, entries->items[i]);
+}
+
+bool env_entry_matches(const char *entry, const char *const *patterns)
+{
+    for (; *patterns; patterns++) {
+        if (**patterns != *entry)
+            continue;
+        size_t length = strcspn(*patterns, "*");
+
+        if (strncmp(entry, *patterns, length) == 0 &&
+            ((*patterns)[length] == '*' || entry[length] == '='))
+            return true;
+    }
+    return false;
+}
+
+void env_remove(struct strv *env, const char *const *patterns)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < env->count; i++) {
+        if (env_entry_matches(env->items[i], patterns))
+            free(env->items[i]);
+        else
+            env->items[kept++] = env->items[i];
+    }
+    env->count = kept;
+    if (env->items)
+        env->items[kept] = NULL;
+}

@@ -1,0 +1,47 @@
+AC_PREREQ([2.69])
+AC_INIT([Muster], [0.1.0], [], [muster])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_SRCDIR([launcher/main.c])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_SYS_LARGEFILE
+PKG_PROG_PKG_CONFIG
+
+dnl MUSTER_MISSING(what, Debian's package, Fedora's package)
+AC_DEFUN([MUSTER_MISSING],
+  [AC_MSG_ERROR([$1 is missing; install $2 (Debian, Ubuntu) or $3 (Fedora, RHEL)])])
+
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1], [],
+  [MUSTER_MISSING([hwloc 2.1 or later], [libhwloc-dev], [hwloc-devel])])
+PKG_CHECK_MODULES([PMIX], [pmix >= 4.2], [],
+  [MUSTER_MISSING([OpenPMIx 4.2 or later], [libpmix-dev], [pmix-devel])])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13], [],
+  [MUSTER_MISSING([Jansson 2.13 or later], [libjansson-dev], [jansson-devel])])
+AC_CHECK_HEADER([ev.h], [], [MUSTER_MISSING([libev], [libev-dev], [libev-devel])])
+AC_CHECK_LIB([ev], [ev_run], [:], [MUSTER_MISSING([libev], [libev-dev], [libev-devel])])
+dnl libev also exports libevent's names, which libpmix must not get: libevent is linked first.
+AC_CHECK_LIB([event_core], [event_add], [:],
+  [MUSTER_MISSING([libevent], [libevent-dev], [libevent-devel])])
+AC_SUBST([EV_LIBS], ['-Wl,--push-state,--no-as-needed -levent_core -Wl,--pop-state -lev'])
+AC_CHECK_FUNC([sigabbrev_np], [], [AC_MSG_ERROR([Muster needs Linux with glibc 2.32 or later])])
+AC_SEARCH_LIBS([openpty], [util])
+AC_SEARCH_LIBS([dladdr], [dl])
+
+dnl Other projects' headers are not held to this one's warnings.
+DEPENDENCY_CFLAGS=`echo " $HWLOC_CFLAGS $PMIX_CFLAGS $JANSSON_CFLAGS" | sed 's/ -I/ -isystem /g'`
+AC_SUBST([DEPENDENCY_CFLAGS])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AC_SUBST([WERROR])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,482 @@
+#include "launcher/agent/crew.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <hwloc/glibc-sched.h>
+#include <pty.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/env.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/wire.h"
+#include "launcher/agent/environment.h"
+#include "launcher/agent/segments.h"
+#include "launcher/agent/staging.h"
+#include "launcher/agent/stream.h"
+#include "launcher/process.h"
+#include "launcher/protocol.h"
+#include "pmix-server/pmi_server.h"
+
+/* Between batches the loop turns, to reap ranks and to hear signals. */
+enum {
+    BATCH = 32
+};
+
+struct rank {
+    struct crew *crew;
+    int number;
+    ev_child process;
+    enum wireup_stage stage;
+    bool failed;
+    struct stream *streams[2];
+};
+
+/* One part of the plan, as this node runs it. */
+struct program {
+    char *path;
+    const char *directory;
+    struct strv env;
+};
+
+struct crew {
+    const struct crew_setting *at;
+    struct plan *plan;
+    const struct world *world;
+    struct service *service;
+    struct pmi_server *pmi;
+    struct feed *feed;
+    struct program *programs;
+    struct rank *ranks;
+    ev_idle starter;
+    int started;
+    int running;
+    int open_streams;
+    bool told_contact;
+    bool told_skipped;
+    bool signalled;
+};
+
+/* Takes the reference to the body, which may be NULL. */
+static void tell(const struct crew *crew, int type, json_t *body)
+{
+    json_t *all = json_pack("{ss}", "world", crew->world->name);
+
+    if (body)
+        json_object_update_new(all, body);
+    node_tell(crew->at->node, type, all);
+}
+
+static int local_index(const struct rank *rank)
+{
+    return (int)(rank - rank->crew->ranks);
+}
+
+/* What it wrote last goes ahead of the news. */
+static void report_failure(struct rank *rank, int status, const char *cause)
+{
+    if (rank->failed)
+        return;
+    rank->failed = true;
+    stream_poll(rank->streams[0]);
+    stream_poll(rank->streams[1]);
+    tell(rank->crew, MESSAGE_FAILED,
+         json_pack("{si si so sb}", "rank", rank->number, "status", status, "cause",
+                   wire_from_text(cause), "running", ev_is_active(&rank->process)));
+}
+
+static void check_finished(const struct crew *crew)
+{
+    if (crew->running == 0 && !ev_is_active(&crew->starter))
+        tell(crew, MESSAGE_FINISHED, NULL);
+}
+
+static void on_rank_ended(struct ev_loop *loop, ev_child *watcher, int events)
+{
+    struct rank *rank = watcher->data;
+    struct crew *crew = rank->crew;
+    int status = watcher->rstatus;
+
+    service_rank_ended(crew->service, crew->world, rank->number);
+    pmi_server_poll(crew->pmi, local_index(rank));
+    ev_child_stop(loop, watcher);
+    if (status != 0) {
+        char *cause = process_describe_end(status);
+
+        report_failure(rank,
+                       WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status),
+                       cause);
+        free(cause);
+    } else if (rank->stage == WIREUP_CONNECTED && !crew->signalled) {
+        report_failure(rank, 1, "exited without calling MPI_Finalize");
+    }
+    if (rank->stage == WIREUP_SILENT && !crew->told_skipped) {
+        crew->told_skipped = true;
+        tell(crew, MESSAGE_SKIPPED, json_pack("{si}", "rank", rank->number));
+    }
+    pmi_server_close(crew->pmi, local_index(rank));
+    if (crew->feed)
+        feed_close(crew->feed, rank->number);
+    crew->running--;
+    check_finished(crew);
+}
+
+static void on_stream_ended(void *context)
+{
+    struct crew *crew = context;
+
+    if (--crew->open_streams == 0)
+        crew->at->quietened(crew->at->context);
+}
+
+/* A terminal makes the C library flush each line. It must not change any byte. */
+static int open_terminal(int ends[2])
+{
+    struct termios raw = {0};
+
+    cfmakeraw(&raw);
+    if (openpty(&ends[0], &ends[1], NULL, &raw, NULL) < 0)
+        return -1;
+    fcntl(ends[0], F_SETFD, FD_CLOEXEC);
+    fcntl(ends[1], F_SETFD, FD_CLOEXEC);
+    return 0;
+}
+
+/* Returns the rank's end, for the caller to close. */
+static int open_stream(struct rank *rank, int fd, struct error *error)
+{
+    struct crew *crew = rank->crew;
+    const struct request *request = crew->at->node->request;
+    int task = wire_int(crew->plan->description, "first_task") + rank->number;
+    struct mux *mux = outlets_find(crew->at->outlets, task, fd, crew->world->size, error);
+    int ends[2];
+
+    if (!mux)
+        return -1;
+    if (!(fd == STDOUT_FILENO && request->terminal && open_terminal(ends) == 0) &&
+        pipe2(ends, O_CLOEXEC) < 0)
+        return error_system(error, "cannot make a pipe for rank %d", rank->number);
+    rank->streams[fd - 1] =
+        stream_create(&(struct stream_setting){crew->at->node->loop, mux, task, fd,
+                                               !request->unbuffered, on_stream_ended, crew},
+                      ends[0]);
+    crew->open_streams++;
+    return ends[1];
+}
+
+static bool reads_stdin(const struct crew *crew, int rank, const char *how)
+{
+    int wanted = crew->at->node->request->stdin_rank;
+
+    return strcmp(wire_name(crew->plan->description, "stdin"), how) == 0 &&
+           (wanted == STDIN_ALL || wanted == rank);
+}
+
+static int open_descriptors(struct rank *rank, struct process_setting *setting, struct error *error)
+{
+    struct crew *crew = rank->crew;
+
+    if (reads_stdin(crew, rank->number, "inherit"))
+        setting->stdio[0] = STDIN_FILENO;
+    else if (reads_stdin(crew, rank->number, "forward") &&
+             (setting->stdio[0] = feed_open(crew->feed, rank->number, error)) < 0)
+        return -1;
+    if ((setting->stdio[1] = open_stream(rank, STDOUT_FILENO, error)) < 0 ||
+        (setting->stdio[2] = open_stream(rank, STDERR_FILENO, error)) < 0)
+        return -1;
+    return setting->extra_from = pmi_server_open(crew->pmi, local_index(rank), error);
+}
+
+/* The result points into both lists, and the caller frees it. */
+static char **join_lists(const struct strv *first, const struct strv *second)
+{
+    char **all = xcalloc(first->count + second->count + 1, sizeof *all);
+
+    memcpy(all, first->items, first->count * sizeof *all);
+    memcpy(all + first->count, second->items, second->count * sizeof *all);
+    return all;
+}
+
+/* NULL where the rank is not bound, or the topology is not this machine's. Free with CPU_FREE. */
+static cpu_set_t *affinity_of(const struct rank *rank, size_t *size)
+{
+    hwloc_topology_t topology = rank->crew->at->node->topology;
+    const struct world *world = rank->crew->world;
+
+    if (!world->cpus || !hwloc_topology_is_thissystem(topology))
+        return NULL;
+    hwloc_const_bitmap_t cpus = world->cpus[local_index(rank)];
+    cpu_set_t *set = xcheck(CPU_ALLOC((size_t)hwloc_bitmap_last(cpus) + 1));
+    *size = CPU_ALLOC_SIZE((size_t)hwloc_bitmap_last(cpus) + 1);
+    hwloc_cpuset_to_glibc_sched_affinity(topology, cpus, set, *size);
+    return set;
+}
+
+/* Sets the error for a program that errno says cannot run, and returns the job's status. */
+static int refuse_program(const char *name, bool exists, struct error *error)
+{
+    int cause = errno;
+
+    if (cause == EAGAIN || cause == ENOMEM) {
+        error_system(error, "cannot start a process");
+        return STATUS_ERROR;
+    }
+    if (cause == ENOENT && exists)
+        error_set(
+            error,
+            "cannot run %s: its interpreter is missing, or its #! line ends in a carriage return",
+            name);
+    else if (cause == ENOEXEC)
+        error_set(error,
+                  "cannot run %s: it is no program for this machine, or a script without a #! line",
+                  name);
+    else
+        error_system(error, "cannot run %s", name);
+    return cause == ENOENT && !exists ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+/* These two return 0, or the status with which the job fails. */
+static int start_rank(struct rank *rank, struct error *error)
+{
+    struct crew *crew = rank->crew;
+    int index = world_program_of(crew->world, rank->number);
+    const struct program *program = &crew->programs[index];
+    struct strv own = {0};
+    struct process_setting setting = {program->path,
+                                      crew->plan->parts[index].argv.items,
+                                      .directory = program->directory,
+                                      .stdio = {PROCESS_NULL, -1, -1},
+                                      .extra_from = -1,
+                                      .extra_to = crew->at->pmi_fd,
+                                      .open_files = &crew->at->open_files};
+    cpu_set_t *cpus = affinity_of(rank, &setting.cpus_size);
+    int status = STATUS_ERROR;
+
+    environment_of_rank(crew->plan, &program->env, local_index(rank), &own);
+    char **env = join_lists(&program->env, &own);
+    setting.env = env;
+    setting.cpus = cpus;
+    if (open_descriptors(rank, &setting, error) >= 0) {
+        ev_child_set(&rank->process, process_start(&setting), 0);
+        status = rank->process.pid < 0 ? refuse_program(setting.argv[0], true, error) : 0;
+    }
+    if (status == 0) {
+        ev_child_start(crew->at->node->loop, &rank->process);
+        crew->running++;
+    }
+    const int borrowed[] = {setting.stdio[1], setting.stdio[2], setting.extra_from};
+    for (size_t i = 0; i < LENGTH(borrowed); i++)
+        if (borrowed[i] >= 0)
+            close(borrowed[i]);
+    CPU_FREE(cpus);
+    free(env);
+    strv_release(&own);
+    return status;
+}
+
+static int prepare_program(struct crew *crew, size_t index, struct error *error)
+{
+    const struct node *node = crew->at->node;
+    const struct part *part = &crew->plan->parts[index];
+    struct program *program = &crew->programs[index];
+    const char *name = part->argv.items[0];
+    const char *search_path = env_get(&part->env, "PATH");
+
+    if (program->path)
+        return 0;
+    program->directory = staging_directory(node, part->directory);
+    char *inside = xasprintf("%s/.", program->directory);
+    int entered = access(inside, X_OK) < 0
+                      ? error_system(error, "cannot enter the directory %s", program->directory)
+                      : 0;
+    free(inside);
+    if (entered < 0)
+        return STATUS_ERROR;
+    if (!(program->path = staging_find_program(node, name)) &&
+        !(program->path = file_find_program(
+              name, search_path ? search_path : env_get(&node->request->env, "PATH"),
+              program->directory)))
+        return refuse_program(name, false, error);
+    environment_of_program(node, crew->plan, crew->service, index, program->directory,
+                           &program->env);
+    env_set(&program->env, "PMI_FD", "%d", crew->at->pmi_fd);
+    return 0;
+}
+
+static void stop_starting(struct crew *crew, int status, const struct error *error)
+{
+    ev_idle_stop(crew->at->node->loop, &crew->starter);
+    if (status)
+        tell(crew, MESSAGE_FAILED,
+             json_pack("{si so}", "status", status, "cause", wire_from_text(error->text)));
+    else
+        tell(crew, MESSAGE_STARTED, NULL);
+    check_finished(crew);
+}
+
+/* No rank starts unless every program can be found. */
+static int prepare(struct crew *crew, struct error *error)
+{
+    int status = 0;
+
+    if (!(crew->service = wireup_service(crew->at->wireup, error)))
+        return STATUS_ERROR;
+    for (int i = 0; status == 0 && i < crew->world->local_count; i++)
+        status = prepare_program(crew, (size_t)world_program_of(crew->world, crew->ranks[i].number),
+                                 error);
+    return status;
+}
+
+static void start_batch(struct ev_loop *loop, ev_idle *watcher, int events)
+{
+    struct crew *crew = watcher->data;
+    struct error error;
+    int status = crew->started == 0 ? prepare(crew, &error) : 0;
+
+    for (int i = 0; status == 0 && i < BATCH && crew->started < crew->world->local_count; i++)
+        status = start_rank(&crew->ranks[crew->started++], &error);
+    if (status || crew->started == crew->world->local_count)
+        stop_starting(crew, status, &error);
+}
+
+struct crew *crew_create(const struct crew_setting *setting, struct plan *plan)
+{
+    struct crew *crew = xmalloc(sizeof *crew);
+    const struct world *world = &plan->world;
+    int readers = 0;
+
+    *crew = (struct crew){setting, plan, world};
+    crew->programs = xcalloc(world->program_count, sizeof *crew->programs);
+    crew->ranks = xcalloc((size_t)world->local_count, sizeof *crew->ranks);
+    if (world->local_count == 0)
+        return crew;
+    for (int i = 0; i < world->local_count; i++) {
+        struct rank *rank = &crew->ranks[i];
+
+        *rank = (struct rank){crew, world->local_ranks[i]};
+        ev_init(&rank->process, on_rank_ended);
+        rank->process.data = rank;
+        readers += reads_stdin(crew, rank->number, "forward");
+    }
+    crew->feed = readers ? feed_create(setting->node, readers) : NULL;
+    crew->pmi = pmi_server_create(setting->node->loop, world, wireup_exchange(setting->wireup));
+    ev_idle_init(&crew->starter, start_batch);
+    /* Only events of its own priority or above hold an idle watcher back. */
+    ev_set_priority(&crew->starter, EV_MAXPRI);
+    crew->starter.data = crew;
+    ev_idle_start(setting->node->loop, &crew->starter);
+    return crew;
+}
+
+void crew_destroy(struct crew *crew)
+{
+    if (!crew)
+        return;
+    ev_idle_stop(crew->at->node->loop, &crew->starter);
+    for (int i = 0; i < crew->world->local_count; i++) {
+        ev_child_stop(crew->at->node->loop, &crew->ranks[i].process);
+        stream_destroy(crew->ranks[i].streams[0]);
+        stream_destroy(crew->ranks[i].streams[1]);
+    }
+    for (size_t i = 0; i < crew->world->program_count; i++) {
+        free(crew->programs[i].path);
+        strv_release(&crew->programs[i].env);
+    }
+    feed_destroy(crew->feed);
+    pmi_server_destroy(crew->pmi);
+    plan_destroy(crew->plan);
+    free(crew->programs);
+    free(crew->ranks);
+    free(crew);
+}
+
+const struct world *crew_world(const struct crew *crew)
+{
+    return crew->world;
+}
+
+static struct rank *find_rank(const struct crew *crew, int number)
+{
+    const struct world *world = crew->world;
+
+    if (number < 0 || number >= world->size || rankmap_node_of(world->map, number) != world->here)
+        return NULL;
+    return &crew->ranks[rankmap_local_rank(world->map, number)];
+}
+
+void crew_advance(struct crew *crew, int number, enum wireup_stage stage)
+{
+    struct rank *rank = find_rank(crew, number);
+
+    if (rank)
+        rank->stage = stage;
+    if (!crew->told_contact)
+        tell(crew, MESSAGE_CONTACT, NULL);
+    crew->told_contact = true;
+}
+
+void crew_abort(struct crew *crew, int number, int code, const char *message)
+{
+    struct rank *rank = find_rank(crew, number);
+    bool says_more = *message && strcmp(message, "N/A") != 0 && !strstr(message, "MPI_Abort");
+    char *cause = xasprintf("called MPI_Abort with code %d%s%.200s", code, says_more ? ": " : "",
+                            says_more ? message : "");
+
+    /* A status has eight bits, and a failure must not come out as 0. */
+    if (rank)
+        report_failure(rank, code && !(code & 0xff) ? 1 : code & 0xff, cause);
+    free(cause);
+}
+
+void crew_signal(struct crew *crew, int number, bool final)
+{
+    crew->signalled |= final;
+    if (final && ev_is_active(&crew->starter))
+        stop_starting(crew, 0, NULL);
+    for (int i = 0; i < crew->started; i++) {
+        const ev_child *process = &crew->ranks[i].process;
+
+        if (!ev_is_active(process) || ev_is_pending(process))
+            continue;
+        if (final && crew->ranks[i].stage != WIREUP_SILENT)
+            segments_remove(process->pid);
+        if (kill(-process->pid, number) < 0)
+            kill(process->pid, number);
+    }
+}
+
+void crew_feed(struct crew *crew, const struct frame *input)
+{
+    if (crew->feed)
+        feed_receive(crew->feed, input);
+}
+
+void crew_report_late(const struct crew *crew)
+{
+    if (crew->world->local_count == 0)
+        return;
+    json_t *silent = json_array();
+    for (int i = 0; i < crew->world->local_count; i++)
+        if (crew->ranks[i].stage == WIREUP_SILENT)
+            json_array_append_new(silent, json_integer(crew->ranks[i].number));
+    tell(crew, MESSAGE_LATE,
+         json_pack("{so sb}", "silent", silent, "gathered",
+                   wireup_has_gathered(crew->at->wireup, crew->world->name)));
+}
+
+bool crew_is_quiet(const struct crew *crew)
+{
+    return crew->open_streams == 0;
+}
+
+void crew_cut_streams(struct crew *crew)
+{
+    for (int i = 0; i < crew->started; i++) {
+        stream_cut(crew->ranks[i].streams[0]);
+        stream_cut(crew->ranks[i].streams[1]);
+    }
+}

@@ -1,0 +1,200 @@
+#include "launcher/agent/environment.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/env.h"
+#include "base/hostrange.h"
+#include "base/memory.h"
+#include "base/wire.h"
+#include "launcher/agent/hints.h"
+#include "launcher/agent/staging.h"
+
+enum meaning {
+    RANK,
+    TASK_FROM_1,
+    LOCAL_RANK,
+    NODE_RANK,
+    SIZE,
+    LOCAL_SIZE,
+    NODE,
+    MEANINGS
+};
+
+static const struct number {
+    const char *name;
+    enum meaning meaning;
+    const char *only_with; /* a site's variable is set only inside the site's job */
+} numbers[] = {
+    {"MUSTER_RANK", RANK},
+    {"MUSTER_SIZE", SIZE},
+    {"MUSTER_LOCAL_RANK", LOCAL_RANK},
+    {"MUSTER_LOCAL_SIZE", LOCAL_SIZE},
+    {"PMIX_RANK", RANK},
+    {"PMI_RANK", RANK},
+    {"PMI_SIZE", SIZE},
+    {"MPI_LOCALRANKID", LOCAL_RANK},
+    {"MPI_LOCALNRANKS", LOCAL_SIZE},
+    {"OMPI_COMM_WORLD_RANK", RANK},
+    {"OMPI_COMM_WORLD_SIZE", SIZE},
+    {"OMPI_COMM_WORLD_LOCAL_RANK", LOCAL_RANK},
+    {"OMPI_COMM_WORLD_LOCAL_SIZE", LOCAL_SIZE},
+    {"OMPI_COMM_WORLD_NODE_RANK", NODE_RANK},
+    {"SLURM_PROCID", RANK, "SLURM_JOB_ID"},
+    {"SLURM_LOCALID", LOCAL_RANK, "SLURM_JOB_ID"},
+    {"SLURM_NODEID", NODE, "SLURM_JOB_ID"},
+    {"SLURM_NTASKS", SIZE, "SLURM_JOB_ID"},
+    {"SLURM_NPROCS", SIZE, "SLURM_JOB_ID"},
+    {"SLURM_STEP_NUM_TASKS", SIZE, "SLURM_STEP_ID"},
+    {"PBS_VNODENUM", RANK, "PBS_JOBID"},
+    {"PBS_NODENUM", NODE, "PBS_JOBID"},
+    {"LSF_PM_TASKID", TASK_FROM_1, "LSF_PM_JOBID"},
+};
+
+/* What another launcher, or the job that this one runs in, told its own ranks. */
+static const char *const stale[] = {"PMI_*",
+                                    "PMIX_NAMESPACE",
+                                    "PMIX_SERVER_*",
+                                    "PMIX_DSTORE_*",
+                                    "PMIX_ID",
+                                    "PMIX_PTL_MODULE",
+                                    "OMPI_UNIVERSE_SIZE",
+                                    "OMPI_MCA_ess*",
+                                    "OMPI_MCA_orte_launch",
+                                    "OMPI_MCA_orte_ess_*",
+                                    "OMPI_MCA_orte_hnp_uri",
+                                    "OMPI_MCA_orte_local_daemon_uri",
+                                    "OMPI_MCA_orte_bound_at_launch",
+                                    "OMPI_MCA_pmix",
+                                    "OMPI_PARENT_PORT",
+                                    "HYDI_CONTROL_FD",
+                                    "MUSTER_STAGE_DIR",
+                                    "SLURM_TASK_PID",
+                                    NULL};
+
+/* What a site's launcher decides for each node, besides its devices. */
+static const char *const of_the_node[] = {"TMPDIR",      "HOSTNAME", "SLURM_*", "SLURMD_*",
+                                          "SLINGSHOT_*", "PBS_*",    "LSB_*",   "LSF_*",
+                                          "SGE_*",       NULL};
+
+/* Of those, what only served to start the agents. */
+static const char *const of_the_step[] = {
+    "SLURM_OVERLAP",         "SLURM_WHOLE",        "SLURM_CPU_BIND*",     "SLURM_MPI_TYPE",
+    "SLURM_KILL_BAD_EXIT",   "SLURM_WAIT",         "SLURM_JOB_NAME",      "SLURM_EXPORT_ENV",
+    "SLURM_NTASKS_PER_NODE", "SLURM_DISTRIBUTION", "SLURM_CPUS_PER_TASK", NULL};
+
+static void take_from_site(const struct node *node, struct strv *env)
+{
+    static const char *const devices[] = {"CUDA_VISIBLE_DEVICES",
+                                          "ROCR_VISIBLE_DEVICES",
+                                          "HIP_VISIBLE_DEVICES",
+                                          "GPU_DEVICE_ORDINAL",
+                                          "ZE_AFFINITY_MASK",
+                                          "OFFLOAD_DEVICES",
+                                          NULL};
+
+    env_remove(env, devices);
+    for (size_t i = 0; i < node->own_env.count; i++) {
+        const char *entry = node->own_env.items[i];
+
+        if ((env_entry_matches(entry, devices) || env_entry_matches(entry, of_the_node)) &&
+            !env_entry_matches(entry, of_the_step))
+            env_put(env, entry);
+    }
+}
+
+/* Slurm's `4(x2),3`. The caller frees the result. */
+static char *count_tasks_per_node(const struct rankmap *map)
+{
+    struct buffer text = {0};
+
+    for (int first = 0, end; first < rankmap_node_count(map); first = end) {
+        int count;
+        int next;
+
+        rankmap_ranks_on(map, first, &count);
+        for (end = first + 1;
+             end < rankmap_node_count(map) && rankmap_ranks_on(map, end, &next) && next == count;
+             end++)
+            continue;
+        buffer_printf(&text, "%s%d", first ? "," : "", count);
+        if (end - first > 1)
+            buffer_printf(&text, "(x%d)", end - first);
+    }
+    return buffer_take(&text);
+}
+
+static void describe_slurm_step(const struct world *world, struct strv *env)
+{
+    char *counts = count_tasks_per_node(world->map);
+    struct buffer ranks = {0};
+
+    for (int i = 0; i < world->local_count; i++)
+        buffer_printf(&ranks, "%s%d", i ? "," : "", world->local_ranks[i]);
+    env_set(env, "SLURM_GTIDS", "%s", ranks.data);
+    env_set(env, "SLURM_TASKS_PER_NODE", "%s", counts);
+    if (env_get(env, "SLURM_STEP_ID"))
+        env_set(env, "SLURM_STEP_TASKS_PER_NODE", "%s", counts);
+    buffer_release(&ranks);
+    free(counts);
+}
+
+static bool applies(const struct number *number, const struct strv *env)
+{
+    return !number->only_with || env_get(env, number->only_with);
+}
+
+void environment_of_program(const struct node *node, const struct plan *plan,
+                            const struct service *service, size_t program, const char *directory,
+                            struct strv *env)
+{
+    const struct part *part = &plan->parts[program];
+    const char *own[LENGTH(numbers) + 1] = {NULL};
+    char *hosts = hostrange_compress(&plan->world.hosts);
+    const char *parent_port = env_get(&part->env, "OMPI_PARENT_PORT");
+
+    if (!part->clean_env)
+        strv_add_all(env, node->request->env.items);
+    if (node->started_by_site)
+        take_from_site(node, env);
+    env_merge(env, &part->env);
+    env_remove(env, stale);
+    if (parent_port)
+        env_set(env, "OMPI_PARENT_PORT", "%s", parent_port);
+    hints_export(node, plan, env);
+    service_export(service, &plan->world, env);
+    staging_export(node, env);
+    if (env_get(env, "PWD"))
+        env_set(env, "PWD", "%s", directory);
+    if (env_get(env, "SLURM_JOB_ID"))
+        describe_slurm_step(&plan->world, env);
+    if (plan->world.parent)
+        env_put(env, "PMI_SPAWNED=1");
+    env_set(env, "PMI_JOBID", "%s", plan->world.name);
+    env_set(env, "MUSTER_JOB_ID", "%s", node->job);
+    env_set(env, "MUSTER_NODELIST", "%s", hosts);
+    for (size_t i = 0, count = 0; i < LENGTH(numbers); i++)
+        if (applies(&numbers[i], env))
+            own[count++] = numbers[i].name;
+    env_remove(env, own);
+    free(hosts);
+}
+
+void environment_of_rank(const struct plan *plan, const struct strv *shared, int local_rank,
+                         struct strv *env)
+{
+    const struct world *world = &plan->world;
+    const int values[MEANINGS] = {
+        [RANK] = world->local_ranks[local_rank],
+        [TASK_FROM_1] = world->local_ranks[local_rank] + 1,
+        [LOCAL_RANK] = local_rank,
+        [NODE_RANK] = world->first_node_rank + local_rank,
+        [SIZE] = world->size,
+        [LOCAL_SIZE] = world->local_count,
+        [NODE] = world->here,
+    };
+
+    for (size_t i = 0; i < LENGTH(numbers); i++)
+        if (applies(&numbers[i], shared))
+            strv_addf(env, "%s=%d", numbers[i].name, values[numbers[i].meaning]);
+}

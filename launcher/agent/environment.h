@@ -1,0 +1,14 @@
+/* The variables that a rank finds. */
+#pragma once
+
+#include "launcher/agent/plan.h"
+#include "pmix-server/service.h"
+
+/* What all of a program's ranks on this node share. It has none of the names below. */
+void environment_of_program(const struct node *node, const struct plan *plan,
+                            const struct service *service, size_t program, const char *directory,
+                            struct strv *env);
+
+/* What is a rank's own. `shared` is its program's. */
+void environment_of_rank(const struct plan *plan, const struct strv *shared, int local_rank,
+                         struct strv *env);

@@ -1,0 +1,156 @@
+#include "launcher/agent/family.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <ev.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "launcher/agent/segments.h"
+
+#define COURTESY_SECONDS 2.0
+#define PATIENCE_SECONDS 10.0
+
+/* Fields of /proc/PID/stat, as proc(5) numbers them. */
+enum {
+    STAT_STATE = 3,
+    STAT_PARENT = 4,
+    STAT_SESSION = 6,
+    STAT_THREADS = 20,
+    STAT_CAUGHT = 34
+};
+
+/* The name may hold anything, so the fields are counted from its last parenthesis. */
+static bool parse_stat(char *text, struct relative *relative)
+{
+    char *name = strchr(text, '(');
+    char *at = strrchr(text, ')');
+    long long fields[STAT_CAUGHT + 1] = {0};
+
+    if (!name || !at || strlen(at) < 4)
+        return false;
+    char state = at[2];
+    *at = '\0';
+    at += 3;
+    for (int field = STAT_STATE + 1; field <= STAT_CAUGHT; field++)
+        fields[field] = (long long)strtoull(at, &at, 10);
+    *relative = (struct relative){
+        .pid = (pid_t)strtol(text, NULL, 10),
+        .parent = (pid_t)fields[STAT_PARENT],
+        .session = (pid_t)fields[STAT_SESSION],
+        .caught = (unsigned long long)fields[STAT_CAUGHT],
+        .is_muster = strcmp(name + 1, KEEPER_NAME) == 0 || strcmp(name + 1, AGENT_NAME) == 0,
+    };
+    /* A process whose first thread has ended looks like a zombie. */
+    return state != 'Z' || fields[STAT_THREADS] > 1;
+}
+
+static struct relative *list_all(size_t *count)
+{
+    struct relative *all = NULL;
+    struct buffer text = {0};
+    DIR *processes = opendir("/proc");
+
+    *count = 0;
+    for (struct dirent *entry; processes && (entry = readdir(processes));) {
+        struct relative next;
+        struct error vanished;
+
+        if (!isdigit((unsigned char)entry->d_name[0]))
+            continue;
+        char *path = xasprintf("/proc/%s/stat", entry->d_name);
+        if (file_read(path, 1024, &text, &vanished) == 0 && parse_stat(text.data, &next)) {
+            all = xextend(all, *count, sizeof *all);
+            all[(*count)++] = next;
+        }
+        buffer_drop(&text, text.size);
+        free(path);
+    }
+    if (processes)
+        closedir(processes);
+    buffer_release(&text);
+    return all;
+}
+
+static int compare_parents(const void *a, const void *b)
+{
+    return ((const struct relative *)a)->parent - ((const struct relative *)b)->parent;
+}
+
+static size_t first_child(const struct relative *sorted, size_t count, pid_t parent)
+{
+    size_t low = 0;
+
+    while (low < count) {
+        size_t middle = (low + count) / 2;
+
+        if (sorted[middle].parent < parent)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+struct relative *family_list(family_skip_fn *skip, void *context, size_t *count)
+{
+    size_t total;
+    struct relative *all = list_all(&total);
+    struct relative *family = xcalloc(total, sizeof *family);
+
+    *count = 0;
+    if (!all)
+        return family;
+    qsort(all, total, sizeof *all, compare_parents);
+    for (size_t visited = 0; visited <= *count; visited++) {
+        pid_t parent = visited ? family[visited - 1].pid : getpid();
+
+        for (size_t i = first_child(all, total, parent);
+             i < total && all[i].parent == parent && *count < total; i++)
+            if (!skip || !skip(context, &all[i]))
+                family[(*count)++] = all[i];
+    }
+    free(all);
+    return family;
+}
+
+/* Reaps what has ended, and returns whether any child is left. */
+static bool has_children(void)
+{
+    pid_t pid;
+
+    while ((pid = waitpid(-1, NULL, WNOHANG)) > 0)
+        continue;
+    return pid == 0;
+}
+
+static bool wake_if_muster(void *context, const struct relative *relative)
+{
+    if (relative->is_muster)
+        kill(relative->pid, SIGCONT);
+    return relative->is_muster;
+}
+
+void family_sweep(void)
+{
+    ev_tstamp began = ev_time();
+
+    for (useconds_t pause = 200; has_children() && ev_time() - began < PATIENCE_SECONDS;
+         pause += pause < 20000 ? pause / 2 : 0) {
+        size_t count;
+        struct relative *family =
+            family_list(ev_time() - began < COURTESY_SECONDS ? wake_if_muster : NULL, NULL, &count);
+
+        for (size_t i = 0; i < count; i++) {
+            segments_remove(family[i].pid);
+            kill(family[i].pid, SIGKILL);
+        }
+        free(family);
+        usleep(pause);
+    }
+}

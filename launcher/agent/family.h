@@ -1,0 +1,29 @@
+/* The descendants of this process, which is a subreaper: however they have detached themselves. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* What a keeper and an agent call themselves. */
+#define KEEPER_NAME "muster-keeper"
+#define AGENT_NAME "muster-agent"
+
+struct relative {
+    pid_t pid;
+    pid_t parent;
+    pid_t session;
+    unsigned long long caught; /* bit N-1 for each signal N that has a handler */
+    bool is_muster;            /* a keeper or an agent */
+};
+
+/* Returns true to leave a process out, with all below it. */
+typedef bool family_skip_fn(void *context, const struct relative *relative);
+
+/* The living descendants, parents first, for the caller to free. `skip` may be NULL. */
+struct relative *family_list(family_skip_fn *skip, void *context, size_t *count);
+
+/* Kills and reaps them all, and gives up on those that take seconds to die. The agents of a job
+ * that a rank launched get a moment to clean up after their own. It blocks, and takes the exit
+ * statuses of all children. */
+void family_sweep(void);

@@ -1,0 +1,39 @@
+/* What the parts of an agent know about the node that they serve. Only the agent changes it. */
+#pragma once
+
+#include <ev.h>
+#include <hwloc.h>
+
+#include "alloc/request.h"
+#include "launcher/agent/scratch.h"
+#include "launcher/tree/tree.h"
+
+struct node {
+    struct ev_loop *loop;
+    struct tree *tree;
+    int index;
+    char *name;
+    char *job;
+    const struct scratch *scratch;
+    bool is_launchers; /* whether the launcher runs here and started this agent itself */
+    bool started_by_site;
+    struct strv own_env; /* what the agent was started with */
+
+    hwloc_topology_t topology;
+    hwloc_bitmap_t usable;
+    int cores;
+    unsigned fabric;
+
+    struct request *request; /* from the first MESSAGE_START on */
+};
+
+/* Finds the hardware, and tells the launcher with MESSAGE_HELLO. */
+int node_survey(struct node *node, struct error *error);
+void node_release(struct node *node);
+
+/* Sends the launcher a message. Takes the reference to the body. */
+void node_tell(const struct node *node, int type, json_t *body);
+
+/* Sends MESSAGE_ERROR, which ends the job. */
+void node_fail(const struct node *node, const char *why);
+void node_notice(const struct node *node, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,0 +1,5 @@
+/* The subcommands. Each gets its own name as argv[0], and returns an exit status. */
+#pragma once
+
+int command_run(int argc, char **argv);
+int command_agent(int argc, char **argv);

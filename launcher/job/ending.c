@@ -1,0 +1,272 @@
+#include "launcher/job/ending.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/quantity.h"
+#include "launcher/job/output.h"
+#include "launcher/job/spawns.h"
+#include "launcher/job/worlds.h"
+#include "launcher/protocol.h"
+
+/* How long killed ranks may take to die, and a reader to take anything after an interrupt. */
+#define KILL_PATIENCE 30.0
+#define READER_PATIENCE 1.0
+
+enum {
+    MAX_SURVIVED_MESSAGES = 20
+};
+
+struct ending {
+    struct job *job;
+    bool has_status;
+    int status;
+    bool stopping; /* by Muster's decision: what ranks do from now on is not held against them */
+    int interrupt; /* the signal that the user sent */
+    bool killed;
+    bool end_sent;
+    bool agents_done;
+    bool gave_up;
+    int survived;
+    ev_timer warning;
+    ev_timer limit;
+    ev_timer grace;
+    ev_timer reader;
+};
+
+static void set_status(struct ending *ending, int status)
+{
+    if (!ending->has_status)
+        ending->status = status;
+    ending->has_status = true;
+}
+
+/* Signals travel by name, since machines number them differently. */
+static void send_signal(const struct ending *ending, int number, bool final)
+{
+    json_t *name =
+        sigabbrev_np(number) ? json_string(sigabbrev_np(number)) : json_sprintf("%d", number);
+
+    job_send(ending->job, MESSAGE_SIGNAL, TO_ALL,
+             json_pack("{so sb}", "signal", name, "final", final), NULL, 0);
+}
+
+void ending_forward(const struct ending *ending, int number)
+{
+    send_signal(ending, number, false);
+}
+
+static void begin_grace(struct ending *ending, int number)
+{
+    ev_timer_stop(ending->job->loop, &ending->warning);
+    ev_timer_stop(ending->job->loop, &ending->limit);
+    send_signal(ending, number, true);
+    if (!ev_is_active(&ending->grace) && !ending->killed)
+        ev_timer_start(ending->job->loop, &ending->grace);
+    ending_review(ending);
+}
+
+static void kill_ranks(struct ending *ending)
+{
+    if (ending->interrupt && !worlds_are_finished(ending->job->worlds))
+        set_status(ending, STATUS_SIGNAL + ending->interrupt);
+    ending->killed = ending->stopping = true;
+    send_signal(ending, SIGKILL, true);
+    ending->grace.repeat = KILL_PATIENCE;
+    ev_timer_again(ending->job->loop, &ending->grace);
+}
+
+static void give_up(struct ending *ending, const char *why)
+{
+    char *hosts = worlds_busy_hosts(ending->job->worlds);
+
+    if (*hosts) {
+        output_say(ending->job->output, "not waiting any longer for the ranks on %s, %s", hosts,
+                   why);
+        ending->gave_up = true;
+        ending_agents_done(ending);
+    }
+    free(hosts);
+}
+
+static void on_grace(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    struct ending *ending = watcher->data;
+
+    if (ending->killed)
+        give_up(ending, "which SIGKILL has not ended");
+    else
+        kill_ranks(ending);
+}
+
+void ending_stop(struct ending *ending, int status)
+{
+    /* An error of Muster's, such as lost output, counts even after the ranks have done well. */
+    if (status == STATUS_ERROR && ending->status == 0)
+        ending->has_status = false;
+    set_status(ending, status);
+    if (ending->stopping)
+        return;
+    ending->stopping = true;
+    if (!ending->interrupt)
+        begin_grace(ending, SIGTERM);
+}
+
+void ending_fail(struct ending *ending, int status, const char *format, ...)
+{
+    va_list arguments;
+
+    if (!ending->stopping) {
+        va_start(arguments, format);
+        char *text = xvasprintf(format, arguments);
+        va_end(arguments);
+        output_say(ending->job->output, "%s", text);
+        free(text);
+    }
+    ending_stop(ending, status);
+}
+
+bool ending_rank_failed(struct ending *ending, int status, bool is_fatal, const char *message)
+{
+    if (ending->stopping)
+        return false;
+    if (ending->interrupt) {
+        if (!ending->has_status && status != STATUS_SIGNAL + ending->interrupt)
+            output_say(ending->job->output, "%s", message);
+        set_status(ending, status);
+        return false;
+    }
+    if (is_fatal || !ending->job->request->keep_going) {
+        ending_fail(ending, status, "%s", message);
+        return false;
+    }
+    set_status(ending, status);
+    if (++ending->survived <= MAX_SURVIVED_MESSAGES)
+        output_say(ending->job->output, "%s; the others go on%s", message,
+                   ending->survived == MAX_SURVIVED_MESSAGES
+                       ? ", and further failures are not listed"
+                       : "");
+    return true;
+}
+
+void ending_interrupt(struct ending *ending, int number, bool insist)
+{
+    bool is_repeated = ending->interrupt || ending->stopping;
+
+    ev_timer_start(ending->job->loop, &ending->reader);
+    if (!ending->interrupt)
+        ending->interrupt = number;
+    if (!worlds_have_started(ending->job->worlds))
+        set_status(ending, STATUS_SIGNAL + number);
+    if (is_repeated && insist && ending->killed)
+        give_up(ending, "as asked");
+    else if (is_repeated && insist)
+        kill_ranks(ending);
+    else
+        begin_grace(ending, number);
+}
+
+/* The user wants the prompt back, whether or not anybody reads the rest of the output. */
+static void on_reader(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    struct ending *ending = watcher->data;
+
+    if (ending->end_sent && output_drop_stalled(ending->job->output))
+        set_status(ending, STATUS_SIGNAL + ending->interrupt);
+    ending_review(ending);
+}
+
+static void on_warning(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    const struct ending *ending = watcher->data;
+
+    ending_forward(ending, ending->job->request->warning_signal);
+}
+
+static void on_limit(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    struct ending *ending = watcher->data;
+
+    ending_fail(ending, STATUS_TIME_LIMIT, "the job has reached its time limit of %g s",
+                ending->job->request->time_limit);
+}
+
+void ending_start_clock(struct ending *ending)
+{
+    const struct request *request = ending->job->request;
+
+    ev_now_update(ending->job->loop);
+    if (request->time_limit > 0)
+        ev_timer_start(ending->job->loop, &ending->limit);
+    if (request->warning_signal)
+        ev_timer_start(ending->job->loop, &ending->warning);
+}
+
+void ending_agents_done(struct ending *ending)
+{
+    channel_destroy(ending->job->agent);
+    ending->job->agent = NULL;
+    ending->end_sent = ending->agents_done = true;
+    ev_timer_stop(ending->job->loop, &ending->grace);
+    ending_review(ending);
+}
+
+void ending_review(struct ending *ending)
+{
+    const struct job *job = ending->job;
+    bool more_to_start = !ending_has_begun(ending) &&
+                         (!worlds_have_started(job->worlds) || spawns_are_pending(job->spawns));
+
+    if (!ending->end_sent && !more_to_start && worlds_are_finished(job->worlds)) {
+        ending->end_sent = true;
+        ev_timer_stop(job->loop, &ending->warning);
+        ev_timer_stop(job->loop, &ending->limit);
+        job_send(job, MESSAGE_END, TO_ALL, NULL, NULL, 0);
+    }
+    if (ending->agents_done)
+        worlds_report(job->worlds);
+    if (ending->agents_done && output_is_flushed(job->output))
+        ev_break(job->loop, EVBREAK_ALL);
+}
+
+bool ending_has_begun(const struct ending *ending)
+{
+    return ending->stopping || ending->interrupt || ending->end_sent;
+}
+
+int ending_status(const struct ending *ending)
+{
+    return ending->status;
+}
+
+bool ending_gave_up(const struct ending *ending)
+{
+    return ending->gave_up;
+}
+
+struct ending *ending_create(struct job *job)
+{
+    struct ending *ending = xcalloc(1, sizeof *ending);
+    const struct request *request = job->request;
+
+    ending->job = job;
+    ev_timer_init(&ending->warning, on_warning, request->time_limit - request->warning_lead, 0);
+    ev_timer_init(&ending->limit, on_limit, request->time_limit, 0);
+    ev_timer_init(&ending->grace, on_grace, request->grace, 0);
+    ev_timer_init(&ending->reader, on_reader, READER_PATIENCE, READER_PATIENCE);
+    ending->warning.data = ending->limit.data = ending->grace.data = ending->reader.data = ending;
+    return ending;
+}
+
+void ending_destroy(struct ending *ending)
+{
+    if (!ending)
+        return;
+    ev_timer_stop(ending->job->loop, &ending->warning);
+    ev_timer_stop(ending->job->loop, &ending->limit);
+    ev_timer_stop(ending->job->loop, &ending->grace);
+    ev_timer_stop(ending->job->loop, &ending->reader);
+    free(ending);
+}

@@ -1,0 +1,148 @@
+#include "launcher/job/linkage.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/env.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "launcher/process.h"
+
+enum {
+    MAX_WORDS = 64,
+    MAX_PROGRAMS = 6,
+    SCRIPT_BYTES = 8192,
+    MAX_LISTING = 1 << 20
+};
+
+#define SHELL_PUNCTUATION " \t\n\"';&|()<>=`"
+
+struct search {
+    struct linkage *linkage;
+    const struct part *part;
+    struct strv env;
+    struct strv words; /* that may name a program */
+    struct strv seen;
+};
+
+/* This process's own loader is asked, because the one that a file names could be anything. */
+static void list_libraries(const struct search *search, const char *program, struct buffer *listing)
+{
+    Dl_info loader;
+    int ends[2];
+
+    if (!dladdr((void *)getauxval(AT_BASE), &loader) || pipe2(ends, O_CLOEXEC) < 0)
+        return;
+    char *argv[] = {(char *)loader.dli_fname, "--list", (char *)program, NULL};
+    pid_t pid = process_start(&(struct process_setting){
+        argv[0], argv, search->env.items, .stdio = {PROCESS_NULL, ends[1], PROCESS_NULL}});
+    close(ends[1]);
+    file_read_fd(ends[0], MAX_LISTING, listing);
+    close(ends[0]);
+    if (pid > 0)
+        waitpid(pid, NULL, 0);
+}
+
+static bool is_mpi(const char *name)
+{
+    static const char *const prefixes[] = {"libmpi.so",     "libmpich.so",  "libmpich_",
+                                           "libmpi_cray",   "libmpi_gnu",   "libmpi_intel",
+                                           "libmpi_ibm.so", "libmpi_abi.so"};
+
+    for (size_t i = 0; i < LENGTH(prefixes); i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+/* Lines are `name => path (address)`. */
+static void examine_program(const struct search *search, const char *word, const char *path)
+{
+    struct linkage *linkage = search->linkage;
+    struct buffer listing = {0};
+    struct strv lines = {0};
+
+    list_libraries(search, path, &listing);
+    strv_split(&lines, listing.data, "\t\n");
+    for (size_t i = 0; i < lines.count && !linkage->library; i++) {
+        const char *name = lines.items[i];
+        const char *arrow = strstr(name, " => /");
+
+        if (!is_mpi(name) || !arrow || !strrchr(arrow, '('))
+            continue;
+        linkage->program = xstrdup(word);
+        linkage->library = xstrndup(arrow + 4, (size_t)(strrchr(arrow, '(') - arrow - 5));
+        linkage->is_mpich = strncmp(name, "libmpich", 8) == 0 || strstr(name, ".so.12 ");
+    }
+    strv_release(&lines);
+    buffer_release(&listing);
+}
+
+/* In a text only paths count: its other words are mostly the system's commands. */
+static void add_paths_in(struct search *search, const char *text)
+{
+    struct strv words = {0};
+
+    strv_split(&words, text, SHELL_PUNCTUATION);
+    for (size_t i = 0; i < words.count; i++)
+        if (strchr(words.items[i], '/') && words.items[i][0] != '#')
+            strv_add(&search->words, words.items[i]);
+    strv_release(&words);
+}
+
+static void examine(struct search *search, const char *word)
+{
+    char *path = file_find_program(word, env_get(&search->env, "PATH"), search->part->directory);
+    struct buffer start = {0};
+    struct error unreadable;
+
+    if (!path) {
+        if (strpbrk(word, SHELL_PUNCTUATION))
+            add_paths_in(search, word);
+    } else if (!strv_contains(&search->seen, path) &&
+               file_read(path, SCRIPT_BYTES, &start, &unreadable) == 0) {
+        strv_add(&search->seen, path);
+        if (strncmp(start.data, ELFMAG, SELFMAG) == 0)
+            examine_program(search, word, path);
+        else
+            add_paths_in(search, start.data);
+    }
+    buffer_release(&start);
+    free(path);
+}
+
+struct linkage *linkage_find(const struct request *request)
+{
+    struct search search = {xcalloc(1, sizeof(struct linkage))};
+
+    for (size_t i = 0; i < request->part_count && !search.linkage->library; i++) {
+        search.part = &request->parts[i];
+        strv_add_all(&search.env, request->env.items);
+        env_merge(&search.env, &search.part->env);
+        for (size_t k = 0; k < search.part->argv.count && k < MAX_WORDS; k++)
+            strv_add(&search.words, search.part->argv.items[k]);
+        for (size_t k = 0; k < search.words.count && k < MAX_WORDS &&
+                           search.seen.count < MAX_PROGRAMS && !search.linkage->library;
+             k++)
+            examine(&search, search.words.items[k]);
+        strv_release(&search.env);
+        strv_release(&search.words);
+    }
+    strv_release(&search.seen);
+    return search.linkage;
+}
+
+void linkage_destroy(struct linkage *linkage)
+{
+    if (!linkage)
+        return;
+    free(linkage->program);
+    free(linkage->library);
+    free(linkage);
+}

@@ -1,0 +1,491 @@
+#include "launcher/job/nodes.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/hostrange.h"
+#include "base/memory.h"
+#include "base/wire.h"
+#include "launcher/job/ending.h"
+#include "launcher/job/output.h"
+#include "launcher/job/worlds.h"
+#include "launcher/process.h"
+#include "launcher/protocol.h"
+#include "launcher/tree/roll.h"
+
+/* After one host has failed, others get this long to fail too, so that one message names all. */
+#define FAILURE_PATIENCE 1.0
+
+enum {
+    MAX_TROUBLES_SHOWN = 8
+};
+
+struct nodes {
+    struct job *job;
+    struct hosts *hosts;
+    struct hosts *own_hosts; /* the same, unless they are the request's */
+    struct node_record *records;
+    char hostname[HOST_NAME_MAX + 1];
+    enum site_kind site;
+    bool uses_site_launcher;
+    char *owner;
+    int local;
+    int wanted;
+
+    /* The call under way. */
+    json_t *called;
+    int awaited;
+    int failed;
+    int may_fail;
+    bool is_first;
+    void (*ready)(void *context);
+    void *context;
+    ev_timer late;
+};
+
+int nodes_count(const struct nodes *nodes)
+{
+    return (int)hosts_count(nodes->hosts);
+}
+
+struct node_record *nodes_at(const struct nodes *nodes, int address)
+{
+    return address >= 0 && address < nodes_count(nodes) ? &nodes->records[address] : NULL;
+}
+
+struct host nodes_host(const struct nodes *nodes, int address)
+{
+    if (!nodes_at(nodes, address))
+        return (struct host){.name = (char *)nodes->hostname};
+    struct host host = hosts_at(nodes->hosts, (size_t)address);
+    if (!host.slots)
+        host.slots = wire_int(nodes->records[address].hello, "cores");
+    return host;
+}
+
+const struct hosts *nodes_hosts(const struct nodes *nodes)
+{
+    return nodes->hosts;
+}
+
+int nodes_local(const struct nodes *nodes)
+{
+    return nodes->local;
+}
+
+const char *nodes_owner(const struct nodes *nodes)
+{
+    return nodes->owner;
+}
+
+int nodes_wanted(const struct nodes *nodes)
+{
+    return nodes->wanted;
+}
+
+char *nodes_list(const struct nodes *nodes, const json_t *addresses)
+{
+    bool *listed = xcalloc((size_t)nodes_count(nodes), sizeof *listed);
+    struct strv names = {0};
+
+    for (size_t i = 0; i < json_array_size(addresses); i++)
+        if (nodes_at(nodes, wire_int_at(addresses, i)))
+            listed[wire_int_at(addresses, i)] = true;
+    for (int address = 0; address < nodes_count(nodes); address++)
+        if (listed[address])
+            strv_add(&names, nodes_host(nodes, address).name);
+    free(listed);
+    char *list = hostrange_compress(&names);
+    strv_release(&names);
+    return list;
+}
+
+/* No name is looked up: what is not plainly this machine goes through the remote shell. */
+static bool is_this_machine(const struct nodes *nodes, const char *name)
+{
+    return strcasecmp(name, nodes->hostname) == 0 || strcasecmp(name, "localhost") == 0 ||
+           strcmp(name, "127.0.0.1") == 0 || strcmp(name, "::1") == 0;
+}
+
+int nodes_find_or_add(struct nodes *nodes, const char *name, struct error *error)
+{
+    int address = hosts_find(nodes->hosts, name);
+
+    if (address >= 0)
+        return address;
+    if (nodes->local != NO_NODE && is_this_machine(nodes, name))
+        return nodes->local;
+    if (nodes->site != SITE_NONE)
+        return error_set(error, "%s is not in %s", name, nodes->owner);
+    if (hosts_add(nodes->hosts, name, 0, error) < 0)
+        return -1;
+    address = nodes_count(nodes) - 1;
+    nodes->records = xreallocarray(nodes->records, (size_t)address + 1, sizeof *nodes->records);
+    nodes->records[address] = (struct node_record){0};
+    return address;
+}
+
+static int choose_hosts(struct nodes *nodes, struct error *error)
+{
+    struct request *request = nodes->job->request;
+
+    nodes->hosts = request->hosts;
+    if (nodes->site != SITE_NONE) {
+        struct hosts *allocated = nodes->own_hosts = site_hosts(nodes->site, error);
+
+        if (allocated && request->hosts) {
+            nodes->own_hosts = site_select(nodes->site, allocated, request->hosts, error);
+            hosts_destroy(allocated);
+        }
+        nodes->hosts = nodes->own_hosts;
+        nodes->owner = xasprintf("the %s allocation", site_name(nodes->site));
+        return nodes->hosts ? 0 : -1;
+    }
+    nodes->owner =
+        xstrdup(request->hosts ? "the host list" : "this machine alone, without --hosts,");
+    if (request->hosts)
+        return 0;
+    if (!request->shape.ranks && !request->shape.ranks_per_node)
+        request->shape.ranks = 1;
+    nodes->hosts = nodes->own_hosts = hosts_create();
+    return hosts_add(nodes->hosts, nodes->hostname, 0, error) == 0
+               ? 0
+               : hosts_add(nodes->hosts, "localhost", 0, error);
+}
+
+static int count_wanted(const struct nodes *nodes, struct error *error)
+{
+    const struct shape *shape = &nodes->job->request->shape;
+    const char **slots;
+    int size;
+    int count = 0;
+
+    if (shape->distribution != LAYOUT_ARBITRARY)
+        return layout_count_nodes(shape, nodes->hosts, nodes->owner, error);
+    int *node_of_rank = layout_follow(shape, nodes->hosts, &size, &slots, error);
+    if (!node_of_rank)
+        return -1;
+    for (int rank = 0; rank < size; rank++)
+        count = node_of_rank[rank] >= count ? node_of_rank[rank] + 1 : count;
+    free(node_of_rank);
+    free(slots);
+    return count;
+}
+
+static int count_called(const struct nodes *nodes)
+{
+    int count = nodes->wanted + nodes->job->request->spare_nodes;
+
+    return count < nodes_count(nodes) ? count : nodes_count(nodes);
+}
+
+/* A site's launcher starts the agent on this machine too, so that it gets what the site gives to
+ * tasks. That is needless only where the job stays inside the site's own process here. */
+static void choose_local(struct nodes *nodes)
+{
+    const char *slurm_name = getenv("SLURMD_NODENAME");
+
+    nodes->local = NO_NODE;
+    if (nodes->uses_site_launcher && count_called(nodes) > 1)
+        return;
+    for (int i = 0; i < count_called(nodes) && nodes->local == NO_NODE; i++) {
+        struct host host = hosts_at(nodes->hosts, (size_t)i);
+
+        if (nodes->uses_site_launcher && nodes->site == SITE_SLURM
+                ? slurm_name && strcmp(slurm_name, host.name) == 0
+                : !host.user && is_this_machine(nodes, host.name))
+            nodes->local = i;
+    }
+}
+
+static void on_late(struct ev_loop *loop, ev_timer *watcher, int events);
+
+struct nodes *nodes_create(struct job *job, struct error *error)
+{
+    struct nodes *nodes = xcalloc(1, sizeof *nodes);
+
+    nodes->job = job;
+    nodes->site = site_detect();
+    gethostname(nodes->hostname, sizeof nodes->hostname - 1);
+    ev_init(&nodes->late, on_late);
+    nodes->late.data = nodes;
+    if (choose_hosts(nodes, error) < 0 || (nodes->wanted = count_wanted(nodes, error)) < 0) {
+        nodes_destroy(nodes);
+        return NULL;
+    }
+    if (nodes->site != SITE_NONE && job->request->rsh.count == 0) {
+        char *launcher = file_find_program(roll_program(nodes->site), getenv("PATH"), ".");
+
+        nodes->uses_site_launcher = launcher != NULL;
+        free(launcher);
+    }
+    nodes->records = xcalloc(hosts_count(nodes->hosts), sizeof *nodes->records);
+    choose_local(nodes);
+    return nodes;
+}
+
+void nodes_destroy(struct nodes *nodes)
+{
+    if (!nodes)
+        return;
+    if (ev_is_active(&nodes->late))
+        ev_timer_stop(nodes->job->loop, &nodes->late);
+    for (int i = 0; nodes->records && i < nodes_count(nodes); i++) {
+        json_decref(nodes->records[i].hello);
+        free(nodes->records[i].trouble);
+    }
+    free(nodes->records);
+    free(nodes->owner);
+    json_decref(nodes->called);
+    hosts_destroy(nodes->own_hosts);
+    free(nodes);
+}
+
+/* The addresses of the present call in a state and, unless it is NULL, with that trouble. */
+static json_t *called_in(const struct nodes *nodes, enum node_state state, const char *trouble)
+{
+    json_t *found = json_array();
+
+    for (size_t i = 0; i < json_array_size(nodes->called); i++) {
+        const struct node_record *record = &nodes->records[wire_int_at(nodes->called, i)];
+
+        if (record->state == state &&
+            (!trouble || (record->trouble && strcmp(record->trouble, trouble) == 0)))
+            json_array_append(found, json_array_get(nodes->called, i));
+    }
+    return found;
+}
+
+static void tell_troubles(const struct nodes *nodes, const char *lead)
+{
+    json_t *down = called_in(nodes, NODE_DOWN, NULL);
+    struct strv told = {0};
+    size_t untold = json_array_size(down);
+
+    for (size_t i = 0; i < json_array_size(down) && told.count < MAX_TROUBLES_SHOWN; i++) {
+        const char *trouble = nodes->records[wire_int_at(down, i)].trouble;
+
+        if (strv_contains(&told, trouble))
+            continue;
+        json_t *alike = called_in(nodes, NODE_DOWN, trouble);
+        char *names = nodes_list(nodes, alike);
+        output_say(nodes->job->output, "%s %s: %s", lead, names, trouble);
+        strv_add(&told, trouble);
+        untold -= json_array_size(alike);
+        free(names);
+        json_decref(alike);
+    }
+    if (untold > 0) {
+        char *names = nodes_list(nodes, down);
+
+        output_say(nodes->job->output, "%s %zu more; all in all %s", lead, untold, names);
+        free(names);
+    }
+    strv_release(&told);
+    json_decref(down);
+}
+
+static void mark_down(struct nodes *nodes, struct node_record *record, const char *trouble)
+{
+    if (record->state == NODE_CALLED)
+        nodes->awaited--;
+    nodes->failed += record->state != NODE_DOWN && nodes->ready;
+    record->state = NODE_DOWN;
+    free(record->trouble);
+    record->trouble = xstrdup(trouble);
+}
+
+static void finish_call(struct nodes *nodes)
+{
+    void (*ready)(void *context) = nodes->ready;
+    bool is_fatal = nodes->is_first && nodes->failed > nodes->may_fail;
+    json_t *late = called_in(nodes, NODE_CALLED, NULL);
+
+    ev_timer_stop(nodes->job->loop, &nodes->late);
+    for (size_t i = 0; !is_fatal && i < json_array_size(late); i++)
+        mark_down(nodes, &nodes->records[wire_int_at(late, i)], "no answer in time");
+    json_decref(late);
+    nodes->ready = NULL;
+    if (ending_has_begun(nodes->job->ending))
+        return;
+    tell_troubles(nodes, nodes->is_first && !is_fatal ? "starting without" : "cannot reach");
+    if (is_fatal)
+        ending_stop(nodes->job->ending, STATUS_ERROR);
+    else
+        ready(nodes->context);
+}
+
+static void set_alarm(struct nodes *nodes, double seconds)
+{
+    ev_timer_stop(nodes->job->loop, &nodes->late);
+    ev_timer_set(&nodes->late, seconds, 0);
+    ev_timer_start(nodes->job->loop, &nodes->late);
+}
+
+static void on_late(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    struct nodes *nodes = watcher->data;
+
+    if (nodes->is_first &&
+        (nodes->failed > nodes->may_fail || nodes->failed + nodes->awaited <= nodes->may_fail)) {
+        finish_call(nodes);
+        return;
+    }
+    json_t *late = called_in(nodes, NODE_CALLED, NULL);
+    char *names = nodes_list(nodes, late);
+    if (!ending_has_begun(nodes->job->ending))
+        output_say(nodes->job->output,
+                   "still waiting for %s: %s has not started an agent there after %g s", names,
+                   nodes->uses_site_launcher ? roll_program(nodes->site) : "the remote shell",
+                   LATE_AFTER);
+    free(names);
+    json_decref(late);
+}
+
+static void review_call(struct nodes *nodes)
+{
+    if (!nodes->ready)
+        return;
+    bool is_overdue = !ev_is_active(&nodes->late);
+    if (nodes->awaited == 0 ||
+        (nodes->is_first && is_overdue && nodes->failed + nodes->awaited <= nodes->may_fail))
+        finish_call(nodes);
+    else if (nodes->is_first && nodes->failed > nodes->may_fail &&
+             (is_overdue || ev_timer_remaining(nodes->job->loop, &nodes->late) > FAILURE_PATIENCE))
+        set_alarm(nodes, FAILURE_PATIENCE);
+}
+
+void nodes_call(struct nodes *nodes, const json_t *addresses, void (*ready)(void *context),
+                void *context)
+{
+    json_t *targets = json_array();
+
+    nodes->is_first = !nodes->called;
+    json_decref(nodes->called);
+    nodes->called = json_deep_copy(addresses);
+    nodes->awaited = (int)json_array_size(addresses);
+    nodes->failed = 0;
+    nodes->ready = ready;
+    nodes->context = context;
+    for (size_t i = 0; i < json_array_size(addresses); i++) {
+        int address = wire_int_at(addresses, i);
+        struct host host = nodes_host(nodes, address);
+
+        nodes->records[address].state = NODE_CALLED;
+        if (address != nodes->local)
+            json_array_append_new(targets, json_pack("{si ss ss*}", "node", address, "name",
+                                                     host.name, "user", host.user));
+    }
+    if (json_array_size(targets) > 0)
+        job_send(nodes->job, MESSAGE_REACH, TO_NEIGHBOUR, json_pack("{sO}", "targets", targets),
+                 NULL, 0);
+    json_decref(targets);
+    set_alarm(nodes, LATE_AFTER);
+}
+
+/* Other nodes have another PATH and directory, so a custom remote shell goes by its full path. */
+static json_t *remote_shell(const struct request *request)
+{
+    json_t *words =
+        request->rsh.count > 0 ? wire_from_strv(&request->rsh) : json_pack("[s]", "ssh");
+    char *here = getcwd(NULL, 0);
+    char *path = request->rsh.count > 0 && here
+                     ? file_find_program(request->rsh.items[0], getenv("PATH"), here)
+                     : NULL;
+
+    if (path)
+        json_array_set_new(words, 0, wire_from_text(path));
+    free(path);
+    free(here);
+    return words;
+}
+
+void nodes_start(struct nodes *nodes, void (*ready)(void *context), void *context)
+{
+    const struct request *request = nodes->job->request;
+    int count = count_called(nodes);
+    int needed = request->shape.distribution == LAYOUT_ARBITRARY ? count
+                 : request->shape.least_nodes                    ? request->shape.least_nodes
+                                                                 : 1;
+    char *agent = process_own_path();
+    json_t *addresses = json_array();
+
+    job_send(nodes->job, MESSAGE_SETUP, TO_NEIGHBOUR,
+             json_pack("{si so ss so so si sb sf}", "node", nodes->local, "name",
+                       wire_from_text(nodes_host(nodes, nodes->local).name), "job", nodes->job->id,
+                       "agent", wire_from_text(agent), "rsh", remote_shell(request), "site",
+                       nodes->uses_site_launcher ? (int)nodes->site : SITE_NONE, "stage",
+                       request->stage, "timeout", request->node_timeout),
+             NULL, 0);
+    for (int i = 0; i < count; i++)
+        json_array_append_new(addresses, json_integer(i));
+    nodes->may_fail = request->spare_nodes < count - needed ? request->spare_nodes : count - needed;
+    nodes_call(nodes, addresses, ready, context);
+    json_decref(addresses);
+    free(agent);
+}
+
+static void take_loss(struct nodes *nodes, const json_t *body)
+{
+    const json_t *behind = json_object_get(body, "behind");
+    const char *name = nodes_host(nodes, wire_int(body, "node")).name;
+    char *why = wire_text(body, "why");
+    char *via = xasprintf("lost %s, through which it was reached: %s", name, why);
+    bool matters = false;
+
+    for (size_t i = 0; i < json_array_size(behind); i++) {
+        int address = wire_int_at(behind, i);
+        struct node_record *record = nodes_at(nodes, address);
+
+        if (!record || record->state == NODE_DOWN)
+            continue;
+        matters |= record->state == NODE_UP && !(nodes->is_first && nodes->ready) &&
+                   worlds_have_used(nodes->job->worlds, address);
+        mark_down(nodes, record, address == wire_int(body, "node") ? why : via);
+    }
+    if (matters)
+        ending_fail(nodes->job->ending, STATUS_ERROR, "lost node %s: %s", name, why);
+    worlds_forget_down_nodes(nodes->job->worlds);
+    free(via);
+    free(why);
+}
+
+static void tell_silence(const struct nodes *nodes, const json_t *body)
+{
+    const char *name = nodes_host(nodes, wire_int(body, "node")).name;
+
+    if (wire_real(body, "seconds") > 0)
+        output_say(nodes->job->output,
+                   "node %s has been silent for %.0f s; the job ends if that reaches %g s", name,
+                   wire_real(body, "seconds"), nodes->job->request->node_timeout);
+    else
+        output_say(nodes->job->output, "node %s answers again", name);
+}
+
+void nodes_receive(struct nodes *nodes, struct frame *frame)
+{
+    json_t *body = frame_body(frame);
+    const json_t *target = json_object_get(body, "target");
+    struct node_record *record =
+        nodes_at(nodes, target ? wire_int(target, "node") : frame_from(frame));
+
+    if (frame_type(frame) == MESSAGE_SILENT) {
+        tell_silence(nodes, body);
+    } else if (frame_type(frame) == MESSAGE_LOST) {
+        take_loss(nodes, body);
+    } else if (record && record->state == NODE_CALLED && target) {
+        char *why = wire_text(target, "why");
+
+        mark_down(nodes, record, why);
+        free(why);
+    } else if (record && record->state == NODE_CALLED) {
+        record->state = NODE_UP;
+        record->hello = json_incref(body);
+        nodes->awaited--;
+    }
+    review_call(nodes);
+}

@@ -1,0 +1,204 @@
+#include "launcher/job/output.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/wire.h"
+#include "launcher/job/ending.h"
+#include "launcher/job/sink.h"
+#include "launcher/label.h"
+#include "launcher/pattern.h"
+#include "launcher/protocol.h"
+#include "launcher/tree/mux.h"
+
+/* Streams that lead to the same file share one, so that their lines cannot mix. */
+struct destination {
+    struct output *output;
+    char *name;
+    int fd;
+    struct stat identity;
+    struct sink *sink;
+    struct label_state label;
+    bool mid_line;
+    bool stalled; /* since the last check */
+    bool dropped;
+};
+
+struct output {
+    struct job *job;
+    struct destination destinations[3];
+    size_t count;
+    struct destination *messages;
+    struct destination *streams[2];
+    int label_width;
+    size_t unpaid; /* bytes of frames that the agent has no credit for yet */
+    size_t owed;
+};
+
+static size_t backlog(const struct output *output)
+{
+    size_t total = 0;
+
+    for (size_t i = 0; i < output->count; i++)
+        total += output->destinations[i].dropped ? 0 : sink_backlog(output->destinations[i].sink);
+    return total;
+}
+
+static void repay(struct output *output)
+{
+    if (backlog(output) > MUX_WINDOW)
+        return;
+    struct frame *credit = mux_repay(&output->owed, output->unpaid);
+    output->unpaid = 0;
+    if (credit && output->job->agent)
+        channel_send(output->job->agent, credit);
+    frame_unref(credit);
+}
+
+static void on_progress(void *context)
+{
+    struct destination *destination = context;
+    struct ending *ending = destination->output->job->ending;
+    int failure = destination->dropped ? 0 : sink_failure(destination->sink);
+
+    destination->stalled = false;
+    destination->dropped |= failure != 0;
+    if (failure == EPIPE)
+        ending_stop(ending, STATUS_SIGNAL + SIGPIPE);
+    else if (failure)
+        ending_fail(ending, STATUS_ERROR, "cannot write %s: %s", destination->name,
+                    strerror(failure));
+    repay(destination->output);
+    ending_review(ending);
+}
+
+/* Takes the name, and a descriptor that is none of the standard three. */
+static struct destination *add_destination(struct output *output, char *name, int fd)
+{
+    struct destination *added = &output->destinations[output->count];
+
+    *added = (struct destination){output, name, fd};
+    fstat(fd, &added->identity);
+    for (struct destination *other = output->destinations; other < added; other++) {
+        if (other->identity.st_dev == added->identity.st_dev &&
+            other->identity.st_ino == added->identity.st_ino) {
+            if (fd > STDERR_FILENO)
+                close(fd);
+            free(name);
+            return other;
+        }
+    }
+    added->sink = sink_create(output->job->loop, fd, on_progress, added);
+    output->count++;
+    return added;
+}
+
+static struct destination *open_stream(struct output *output, int fd, const char *pattern,
+                                       struct error *error)
+{
+    if (!pattern || pattern_is_per_node(pattern))
+        return add_destination(output, xstrdup(fd == STDOUT_FILENO ? "stdout" : "stderr"), fd);
+    char *path = pattern_expand(pattern, (struct pattern_values){.job = output->job->id});
+    if ((fd = pattern_open(path, error)) >= 0)
+        return add_destination(output, path, fd);
+    free(path);
+    return NULL;
+}
+
+struct output *output_create(struct job *job, struct error *error)
+{
+    struct output *output = xcalloc(1, sizeof *output);
+
+    output->job = job;
+    output->messages = add_destination(output, xstrdup("stderr"), STDERR_FILENO);
+    if ((output->streams[0] = open_stream(output, STDOUT_FILENO, job->request->output, error)) &&
+        (output->streams[1] = job->request->error
+                                  ? open_stream(output, STDERR_FILENO, job->request->error, error)
+                                  : output->messages))
+        return output;
+    output_destroy(output);
+    return NULL;
+}
+
+void output_destroy(struct output *output)
+{
+    if (!output)
+        return;
+    for (size_t i = 0; i < output->count; i++) {
+        sink_destroy(output->destinations[i].sink);
+        if (output->destinations[i].fd > STDERR_FILENO)
+            close(output->destinations[i].fd);
+        free(output->destinations[i].name);
+    }
+    free(output);
+}
+
+void output_set_size(struct output *output, int size)
+{
+    output->label_width = label_width(size);
+}
+
+void output_receive(struct output *output, struct frame *frame)
+{
+    struct destination *to = output->streams[wire_int(frame_body(frame), "fd") == STDERR_FILENO];
+
+    if (!to->dropped) {
+        struct buffer *out = sink_begin(to->sink);
+
+        if (output->job->request->label)
+            label_append(&to->label, output->label_width, frame, out);
+        else
+            buffer_append(out, frame_data(frame), frame_data_size(frame));
+        if (out->size > 0)
+            to->mid_line = out->data[out->size - 1] != '\n';
+        sink_end(to->sink);
+    }
+    output->unpaid += frame_size(frame);
+    repay(output);
+}
+
+void output_say(struct output *output, const char *format, ...)
+{
+    struct destination *to = output->messages;
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    if (!to->dropped) {
+        buffer_printf(sink_begin(to->sink), "%smuster: %s\n", to->mid_line ? "\n" : "", text);
+        sink_end(to->sink);
+        to->mid_line = false;
+        to->label = (struct label_state){0};
+    }
+    free(text);
+}
+
+/* A failed write has not been dealt with until on_progress() has seen it. */
+bool output_is_flushed(const struct output *output)
+{
+    bool flushed = backlog(output) == 0;
+
+    for (size_t i = 0; flushed && i < output->count; i++)
+        flushed = output->destinations[i].dropped || !sink_failure(output->destinations[i].sink);
+    return flushed;
+}
+
+bool output_drop_stalled(struct output *output)
+{
+    bool any = false;
+
+    for (struct destination *each = output->destinations;
+         each < output->destinations + output->count; each++) {
+        any |= each->stalled;
+        each->dropped |= each->stalled;
+        each->stalled = sink_backlog(each->sink) > 0;
+    }
+    repay(output);
+    return any;
+}

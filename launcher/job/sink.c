@@ -1,0 +1,146 @@
+#include "launcher/job/sink.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+
+struct sink {
+    struct ev_loop *loop;
+    int fd;
+    void (*progressed)(void *context);
+    void *context;
+    ev_async bell;
+    pthread_t writer;
+    bool started;
+
+    pthread_mutex_t lock; /* for all below */
+    pthread_cond_t work;
+    struct buffer waiting;
+    struct buffer writing; /* the writer's, while it is not empty */
+    int failure;
+    bool closing;
+};
+
+static void *write_all(void *argument)
+{
+    struct sink *sink = argument;
+
+    pthread_mutex_lock(&sink->lock);
+    while (!sink->closing && !sink->failure) {
+        if (sink->waiting.size == 0) {
+            pthread_cond_wait(&sink->work, &sink->lock);
+            continue;
+        }
+        struct buffer full = sink->waiting;
+        sink->waiting = sink->writing;
+        sink->writing = full;
+        pthread_mutex_unlock(&sink->lock);
+        int failure = file_write_fd(sink->fd, full.data, full.size) < 0 ? errno : 0;
+        pthread_mutex_lock(&sink->lock);
+        sink->writing.size = 0;
+        sink->failure = failure;
+        if (!sink->closing)
+            ev_async_send(sink->loop, &sink->bell);
+    }
+    pthread_mutex_unlock(&sink->lock);
+    return NULL;
+}
+
+static void on_bell(struct ev_loop *loop, ev_async *watcher, int events)
+{
+    const struct sink *sink = watcher->data;
+
+    sink->progressed(sink->context);
+}
+
+struct sink *sink_create(struct ev_loop *loop, int fd, void (*progressed)(void *context),
+                         void *context)
+{
+    struct sink *sink = xmalloc(sizeof *sink);
+
+    *sink = (struct sink){loop,
+                          fd,
+                          progressed,
+                          context,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .work = PTHREAD_COND_INITIALIZER};
+    ev_async_init(&sink->bell, on_bell);
+    sink->bell.data = sink;
+    ev_async_start(loop, &sink->bell);
+    return sink;
+}
+
+void sink_destroy(struct sink *sink)
+{
+    if (!sink)
+        return;
+    pthread_mutex_lock(&sink->lock);
+    bool stuck = sink->writing.size > 0;
+    sink->closing = true;
+    pthread_cond_signal(&sink->work);
+    pthread_mutex_unlock(&sink->lock);
+    ev_async_stop(sink->loop, &sink->bell);
+    /* A write that never returns keeps its thread, and the sink, until the process ends. */
+    if (stuck) {
+        pthread_detach(sink->writer);
+        return;
+    }
+    if (sink->started)
+        pthread_join(sink->writer, NULL);
+    buffer_release(&sink->waiting);
+    buffer_release(&sink->writing);
+    free(sink);
+}
+
+struct buffer *sink_begin(struct sink *sink)
+{
+    pthread_mutex_lock(&sink->lock);
+    return &sink->waiting;
+}
+
+/* The writer gets no signal but SIGTTOU, by which a terminal holds back a background job. */
+static void start_writer(struct sink *sink)
+{
+    sigset_t blocked;
+    sigset_t before;
+
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGTTOU);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    sink->failure = pthread_create(&sink->writer, NULL, write_all, sink);
+    sink->started = !sink->failure;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (sink->failure)
+        ev_async_send(sink->loop, &sink->bell);
+}
+
+void sink_end(struct sink *sink)
+{
+    if (!sink->started && !sink->failure)
+        start_writer(sink);
+    if (sink->failure)
+        sink->waiting.size = 0;
+    pthread_mutex_unlock(&sink->lock);
+    pthread_cond_signal(&sink->work);
+}
+
+size_t sink_backlog(struct sink *sink)
+{
+    pthread_mutex_lock(&sink->lock);
+    size_t backlog = sink->failure ? 0 : sink->waiting.size + sink->writing.size;
+    pthread_mutex_unlock(&sink->lock);
+    return backlog;
+}
+
+int sink_failure(struct sink *sink)
+{
+    pthread_mutex_lock(&sink->lock);
+    int failure = sink->failure;
+    pthread_mutex_unlock(&sink->lock);
+    return failure;
+}

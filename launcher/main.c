@@ -1,0 +1,76 @@
+/* The muster program: finds the subcommand. */
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "launcher/commands/commands.h"
+#include "launcher/options.h"
+#include "launcher/protocol.h"
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    {"run", command_run},
+    {"agent", command_agent},
+};
+
+static const struct option_table table = {
+    "muster COMMAND [OPTIONS] ...",
+    "Launches MPI jobs, on this machine or on many.\n\n"
+    "Commands:\n"
+    "  run    launch a job, such as: muster run -n 4 ./program\n\n"
+    "Each command has its own --help, and 'man muster' tells all.",
+    (const struct option_row[]){{0}},
+};
+
+/* Whichever of a job's processes this is, the others clean up after it. */
+static void exit_for_lack_of_memory(void)
+{
+    static const char message[] = "muster: out of memory\n";
+
+    file_write_fd(STDERR_FILENO, message, sizeof message - 1);
+    _exit(STATUS_ERROR);
+}
+
+/* A descriptor that is opened later must not be taken for a standard one. Writing to a
+ * closed stdout still fails, since that loses output. */
+static void fill_closed_descriptors(void)
+{
+    for (int fd = 0; fd < 3; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", fd == STDOUT_FILENO ? O_RDONLY : O_RDWR);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    struct error error;
+    int word = options_parse(&table, argc, argv, NULL, &error);
+
+    if (word < 0)
+        return options_status(word, "", &error);
+    for (size_t i = 0; word < argc && i < LENGTH(commands); i++)
+        if (strcmp(commands[i].name, argv[word]) == 0)
+            return commands[i].run(argc - word, argv + word);
+    if (word < argc)
+        error_set(&error, "'%s' is not a command", argv[word]);
+    else
+        error_set(&error, "no command; to launch a job: muster run -n 4 ./program");
+    return options_status(-1, "", &error);
+}
+
+int main(int argc, char **argv)
+{
+    memory_on_exhaustion(exit_for_lack_of_memory);
+    fill_closed_descriptors();
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0) {
+        perror("muster: cannot write stdout");
+        return STATUS_ERROR;
+    }
+    return status;
+}

@@ -1,0 +1,141 @@
+#include "launcher/options.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "launcher/protocol.h"
+
+enum {
+    FIRST_ROW = 256,
+    HELP_COLUMN = 30,
+    HELP = 'h',
+    VERSION_OPTION = 'V'
+};
+
+void options_print_version(void)
+{
+    puts("muster " PACKAGE_VERSION);
+}
+
+static void print_row(const struct option_row *row)
+{
+    bool optional = row->argument && row->argument[0] == '[';
+    int width = printf(row->letter ? "  -%c, " : "     %c", row->letter ? row->letter : ' ');
+
+    width += printf("--%s%s%s", row->name,
+                    optional        ? "[="
+                    : row->argument ? "="
+                                    : "",
+                    row->argument ? row->argument + optional : "");
+    if (width >= HELP_COLUMN - 1) {
+        putchar('\n');
+        width = 0;
+    }
+    printf("%*s%s\n", HELP_COLUMN - width, "", row->help);
+}
+
+static void print_help(const struct option_table *table)
+{
+    printf("usage: %s\n\n%s\n", table->usage, table->purpose);
+    for (const struct option_row *row = table->rows; row->name || row->help; row++) {
+        if (!row->name)
+            printf("\n%s:\n", row->help);
+        else if (row->help)
+            print_row(row);
+    }
+    putchar('\n');
+    print_row(&(struct option_row){"help", HELP, NULL, "show this help"});
+    print_row(&(struct option_row){"version", VERSION_OPTION, NULL, "show the version"});
+}
+
+/* Returns getopt_long's table, for the caller to free, and appends its letters. */
+static struct option *translate(const struct option_row *rows, struct buffer *letters)
+{
+    struct option *options = NULL;
+    size_t count = 0;
+
+    buffer_printf(letters, "+:hV");
+    for (const struct option_row *row = rows; row->name || row->help; row++) {
+        int kind = !row->argument            ? no_argument
+                   : row->argument[0] == '[' ? optional_argument
+                                             : required_argument;
+
+        if (!row->name)
+            continue;
+        options = xextend(options, count, sizeof *options);
+        options[count++] = (struct option){row->name, kind, NULL, FIRST_ROW + (int)(row - rows)};
+        if (row->letter)
+            buffer_append(letters, (char[]){row->letter, ':', ':'}, 1 + (size_t)kind);
+    }
+    const struct option last[] = {
+        {"help", no_argument, NULL, HELP}, {"version", no_argument, NULL, VERSION_OPTION}, {0}};
+    for (size_t i = 0; i < LENGTH(last); i++) {
+        options = xextend(options, count, sizeof *options);
+        options[count++] = last[i];
+    }
+    return options;
+}
+
+static const struct option_row *find_row(const struct option_row *rows, int code)
+{
+    if (code >= FIRST_ROW)
+        return &rows[code - FIRST_ROW];
+    while (rows->letter != code)
+        rows++;
+    return rows;
+}
+
+static int apply(const struct option_table *table, int code, const char *word, void *target,
+                 struct error *error)
+{
+    bool is_long = strncmp(word, "--", 2) == 0;
+    int length = (int)strcspn(word, "=");
+
+    if (code == HELP || code == VERSION_OPTION) {
+        code == HELP ? print_help(table) : options_print_version();
+        return OPTIONS_ANSWERED;
+    }
+    if (code == ':')
+        return error_set(error, "%s needs a value", word);
+    if (code == '?' && is_long && optopt)
+        return error_set(error, "%.*s takes no value", length, word);
+    if (code == '?' && !is_long)
+        return error_set(error, "unknown option -%c%s%s", optopt, word[2] ? " in " : "",
+                         word[2] ? word : "");
+    const struct option_row *row = code == '?' ? NULL : find_row(table->rows, code);
+    if (!row || (is_long && strlen(row->name) + 2 != (size_t)length))
+        return error_set(error, "unknown option %.*s", length, word);
+    if (row->apply(target, optarg, error) == 0)
+        return 0;
+    return is_long ? error_set(error, "--%s: %s", row->name, error->text)
+                   : error_set(error, "-%c: %s", row->letter, error->text);
+}
+
+int options_parse(const struct option_table *table, int argc, char **argv, void *target,
+                  struct error *error)
+{
+    struct buffer letters = {0};
+    struct option *options = translate(table->rows, &letters);
+    int result = 0;
+
+    optind = 0;
+    for (int word = 1, code;
+         result == 0 && (code = getopt_long(argc, argv, letters.data, options, NULL)) != -1;
+         word = optind)
+        result = apply(table, code, argv[word], target, error);
+    free(options);
+    buffer_release(&letters);
+    return result < 0 ? result : optind;
+}
+
+int options_status(int result, const char *command, const struct error *error)
+{
+    if (result == OPTIONS_ANSWERED)
+        return 0;
+    fprintf(stderr, "muster: %s\nTry 'muster %s%s--help'.\n", error->text, command,
+            *command ? " " : "");
+    return STATUS_ERROR;
+}

@@ -1,0 +1,36 @@
+/* Starting another program, quickly and with nothing inherited by accident. */
+#pragma once
+
+#include <sched.h>
+#include <stdbool.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+enum {
+    PROCESS_NULL = -1
+}; /* in place of a descriptor: /dev/null */
+
+struct process_setting {
+    const char *path;
+    char *const *argv;
+    char *const *env;      /* NULL for this process's own */
+    const char *directory; /* NULL likewise */
+    int stdio[3];
+    int extra_from; /* one more descriptor, and the number that it gets; 0 for none */
+    int extra_to;
+    bool new_session; /* else it gets a new process group */
+    bool outlives_parent;
+    const cpu_set_t *cpus; /* NULL for this process's own */
+    size_t cpus_size;
+    const struct rlimit *open_files; /* NULL likewise */
+};
+
+/* Returns once the program runs, with no signal blocked. Fails with errno.
+ * The calling process must have no signal handlers. */
+pid_t process_start(const struct process_setting *setting);
+
+/* "exited with status 3", or "was killed by SIGSEGV (Segmentation fault)". The caller frees it. */
+char *process_describe_end(int wait_status);
+
+/* The path of the running program. The caller frees it. */
+char *process_own_path(void);

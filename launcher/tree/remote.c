@@ -1,0 +1,98 @@
+#include "launcher/tree/remote.h"
+
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "base/wire.h"
+#include "launcher/process.h"
+
+/* The same in every shell, csh included. A plain word stays bare, which also suits a command
+ * that uses no shell at all. The caller frees the result. */
+static char *quote(const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-./";
+    struct buffer quoted = {0};
+
+    if (*word && !word[strspn(word, plain)])
+        return xstrdup(word);
+    buffer_printf(&quoted, "'");
+    for (; *word; word++)
+        buffer_printf(&quoted, strchr("'!\\", *word) ? "'\\%c'" : "%c", *word);
+    buffer_printf(&quoted, "'");
+    return buffer_take(&quoted);
+}
+
+static int add_library(struct dl_phdr_info *library, size_t size, void *paths)
+{
+    static const char *const system[] = {"ld-",         "ld64.",  "libc.",      "libm.",  "libdl.",
+                                         "libpthread.", "librt.", "libresolv.", "libnss_"};
+    const char *name = basename(library->dlpi_name);
+
+    for (size_t i = 0; i < LENGTH(system); i++)
+        if (strncmp(name, system[i], strlen(system[i])) == 0)
+            return 0;
+    if (name != library->dlpi_name)
+        strv_add(paths, library->dlpi_name);
+    return 0;
+}
+
+void remote_payload(struct strv *paths)
+{
+    strv_adopt(paths, process_own_path());
+    dl_iterate_phdr(add_library, paths);
+}
+
+/* Runs the installed agent if there is one, and otherwise receives a copy. */
+static char *staging_script(const char *agent)
+{
+    struct buffer script = {0};
+    struct strv paths = {0};
+
+    buffer_printf(&script, "test -x %s && exec %s agent; ", agent, agent);
+    buffer_printf(
+        &script, "d=$(mktemp -d \"${TMPDIR:-/tmp}/muster-agent-XXXXXX\") || exit; "
+                 "trap \"rm -rf \\\"\\$d\\\"\" EXIT HUP PIPE TERM; echo " REMOTE_REQUEST_MARK "; ");
+    remote_payload(&paths);
+    for (size_t i = 0; i < paths.count; i++) {
+        struct stat file = {0};
+        char *name = quote(i ? basename(paths.items[i]) : "muster");
+
+        stat(paths.items[i], &file);
+        buffer_printf(&script, "head -c %lld >\"$d\"/%s && ", (long long)file.st_size, name);
+        free(name);
+    }
+    buffer_printf(&script,
+                  "chmod +x \"$d/muster\" && LD_LIBRARY_PATH=$d \"$d/muster\" agent --copy \"$d\"");
+    strv_release(&paths);
+    return buffer_take(&script);
+}
+
+void remote_command(const json_t *setup, const json_t *target, struct strv *argv)
+{
+    char *path = wire_text(setup, "agent");
+    char *agent = quote(path);
+    const char *user = wire_name(target, "user");
+
+    wire_to_strv(json_object_get(setup, "rsh"), argv);
+    /* ssh takes the first value of an option, so the user's own come first. */
+    if (argv->count > 0 && strcmp(basename(argv->items[0]), "ssh") == 0)
+        strv_split(argv, "-T -oBatchMode=yes", " ");
+    strv_addf(argv, "%s%s%s", user, *user ? "@" : "", wire_name(target, "name"));
+    if (wire_bool(setup, "stage")) {
+        char *script = staging_script(agent);
+
+        strv_split(argv, "/bin/sh -c", " ");
+        strv_adopt(argv, quote(script));
+        free(script);
+    } else {
+        strv_add(argv, agent);
+        strv_add(argv, "agent");
+    }
+    free(agent);
+    free(path);
+}

@@ -1,0 +1,17 @@
+/* The command line that starts an agent through a remote shell. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/strv.h"
+
+/* With "stage" in the setup, the remote side writes this where it has no agent, and then expects
+ * the bytes of remote_payload() on its stdin. */
+#define REMOTE_REQUEST_MARK "@muster-send-agent"
+
+/* Appends the words, from a MESSAGE_SETUP's body and a target. */
+void remote_command(const json_t *setup, const json_t *target, struct strv *argv);
+
+/* Appends the files that make up this program: itself, and the libraries that it has loaded but
+ * for the C library's own. */
+void remote_payload(struct strv *paths);

@@ -1,0 +1,36 @@
+/* Starts agents through a site's launcher, and takes the roll as they announce themselves.
+ *
+ * Such a launcher gives no private channel to each task, so each agent listens on a port until its
+ * parent in the tree has called with the key that it announced, and then closes the port.
+ */
+#pragma once
+
+#include <ev.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "alloc/site.h"
+
+struct roll;
+
+struct roll_owner {
+    void *context;
+    void (*present)(void *context, const json_t *targets); /* which now have their ports */
+    void (*absent)(void *context, const json_t *target, const char *why);
+    void (*command_ended)(void *context);
+};
+
+/* The site's program for starting tasks. */
+const char *roll_program(enum site_kind site);
+
+struct roll *roll_start(struct ev_loop *loop, const json_t *setup, const json_t *targets,
+                        struct roll_owner owner);
+
+/* Tells agents that have not been called to give up. */
+void roll_dismiss(struct roll *roll);
+
+/* Kills the commands that still run. */
+void roll_destroy(struct roll *roll);
+
+/* Whether that process is one of its commands, or with 0, whether any still runs. */
+bool roll_runs(const struct roll *roll, pid_t pid);

@@ -1,0 +1,219 @@
+#include "pmix-server/gate.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+struct gate {
+    struct ev_loop *loop;
+    void (*knocked)(void *context);
+    void *context;
+    struct sockaddr_in address;
+    ev_io listener;
+    ev_io traffic; /* an epoll set of the admitted connections */
+
+    /* libpmix 4 passes its descriptors to select(), so low numbers are kept free for it. */
+    int reserve[24];
+
+    bool lending;
+    int lent; /* libpmix's descriptor for the socket, or -1 */
+    atomic_bool open;
+    atomic_bool admitted;
+};
+
+static struct gate *the_gate;
+
+/* Asks for the socket whose local end is the peer's address. One that has no file any more is
+ * listed under uid 0, so it counts as nobody's. */
+static bool is_own(const struct gate *gate, const struct sockaddr_in *peer)
+{
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_req_v2 request;
+    } question = {
+        .header = {sizeof question, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST},
+        .request = {.sdiag_family = AF_INET,
+                    .sdiag_protocol = IPPROTO_TCP,
+                    .idiag_states = ~0U,
+                    .id = {.idiag_sport = peer->sin_port,
+                           .idiag_dport = gate->address.sin_port,
+                           .idiag_src = {peer->sin_addr.s_addr},
+                           .idiag_dst = {gate->address.sin_addr.s_addr},
+                           .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}},
+    };
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_msg socket;
+    } answer = {0};
+    int kernel = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+
+    if (kernel < 0)
+        return false;
+    bool answered = send(kernel, &question, sizeof question, 0) == sizeof question &&
+                    recv(kernel, &answer, sizeof answer, MSG_DONTWAIT) == sizeof answer;
+    close(kernel);
+    return answered && answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY &&
+           answer.socket.idiag_state == TCP_ESTABLISHED && answer.socket.idiag_inode != 0 &&
+           answer.socket.idiag_uid == geteuid();
+}
+
+int listen(int fd, int backlog)
+{
+    if (!the_gate || !the_gate->lending)
+        return (int)syscall(SYS_listen, fd, backlog);
+    the_gate->lending = false;
+    the_gate->lent = dup3(the_gate->listener.fd, fd, O_CLOEXEC);
+    return the_gate->lent < 0 ? -1 : 0;
+}
+
+/* Runs on a thread of libpmix. EAGAIN is the one refusal after which every version listens on. */
+int accept(int fd, __SOCKADDR_ARG address, socklen_t *restrict length)
+{
+    struct gate *gate = the_gate;
+    struct sockaddr_in peer = {0};
+
+    if (!gate || fd != gate->lent)
+        return accept4(fd, address, length, 0);
+    if (!gate->open) {
+        usleep(50); /* not for longer: in libpmix 6 this thread also registers the job */
+        errno = EAGAIN;
+        return -1;
+    }
+    int connection = accept4(fd, address, length, SOCK_CLOEXEC);
+    if (connection < 0)
+        return -1;
+    if (getpeername(connection, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) < 0 ||
+        !is_own(gate, &peer)) {
+        close(connection);
+        errno = EAGAIN;
+        return -1;
+    }
+    gate->admitted = true;
+    /* With EPOLLOUT in the set, an arrival is reported even after libpmix has read it. */
+    epoll_ctl(gate->traffic.fd, EPOLL_CTL_ADD, connection,
+              &(struct epoll_event){.events = EPOLLIN | EPOLLOUT | EPOLLET, .data.fd = connection});
+    return connection;
+}
+
+/* TCP_QUICKACK sends an acknowledgement that is due, but does not last. */
+static void on_traffic(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    struct epoll_event ready[64];
+    int count = epoll_wait(watcher->fd, ready, LENGTH(ready), 0);
+
+    for (int i = 0; i < count; i++)
+        setsockopt(ready[i].data.fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+}
+
+static void on_knock(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    struct gate *gate = watcher->data;
+
+    ev_io_stop(loop, watcher);
+    gate->knocked(gate->context);
+}
+
+static int open_port(struct sockaddr_in *address, struct error *error)
+{
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+    *address = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    if (fd >= 0 && setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0 &&
+        bind(fd, (struct sockaddr *)address, sizeof *address) == 0 && listen(fd, SOMAXCONN) == 0 &&
+        getsockname(fd, (struct sockaddr *)address, &(socklen_t){sizeof *address}) == 0)
+        return fd;
+    error_system(error, "cannot open a loopback port for PMIx");
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+struct gate *gate_create(struct ev_loop *loop, void (*knocked)(void *context), void *context,
+                         struct error *error)
+{
+    struct gate *gate = xcalloc(1, sizeof *gate);
+    int listener = open_port(&gate->address, error);
+    int traffic = listener < 0 ? -1 : epoll_create1(EPOLL_CLOEXEC);
+
+    if (traffic < 0) {
+        if (listener >= 0) {
+            error_system(error, "cannot watch the port for PMIx");
+            close(listener);
+        }
+        free(gate);
+        return NULL;
+    }
+    gate->loop = loop;
+    gate->knocked = knocked;
+    gate->context = context;
+    gate->lent = -1;
+    for (size_t i = 0; i < LENGTH(gate->reserve); i++)
+        gate->reserve[i] = fcntl(traffic, F_DUPFD_CLOEXEC, 0);
+    ev_io_init(&gate->listener, on_knock, listener, EV_READ);
+    ev_io_init(&gate->traffic, on_traffic, traffic, EV_READ);
+    gate->listener.data = gate;
+    ev_io_start(loop, &gate->listener);
+    return the_gate = gate;
+}
+
+static void free_reserve(struct gate *gate)
+{
+    for (size_t i = 0; i < LENGTH(gate->reserve); i++) {
+        if (gate->reserve[i] >= 0)
+            close(gate->reserve[i]);
+        gate->reserve[i] = -1;
+    }
+}
+
+void gate_destroy(struct gate *gate)
+{
+    if (!gate)
+        return;
+    the_gate = NULL;
+    free_reserve(gate);
+    ev_io_stop(gate->loop, &gate->listener);
+    ev_io_stop(gate->loop, &gate->traffic);
+    close(gate->listener.fd);
+    close(gate->traffic.fd);
+    free(gate);
+}
+
+int gate_port(const struct gate *gate)
+{
+    return ntohs(gate->address.sin_port);
+}
+
+void gate_lend(struct gate *gate)
+{
+    ev_io_stop(gate->loop, &gate->listener);
+    ev_io_start(gate->loop, &gate->traffic);
+    free_reserve(gate);
+    gate->lending = true;
+}
+
+void gate_open(struct gate *gate)
+{
+    gate->open = true;
+}
+
+bool gate_is_taken(const struct gate *gate)
+{
+    return gate->lent >= 0;
+}
+
+bool gate_has_admitted(const struct gate *gate)
+{
+    return gate->admitted;
+}
