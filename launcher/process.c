@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,9 +15,12 @@
 #include "base/quantity.h"
 
 struct birth {
-    const struct process_setting *setting;
+    _Alignas(16) char stack[32 << 10];
+    struct process_setting setting;
     pid_t parent;
+    pid_t pid;
     int failure;
+    _Atomic int sharing; /* the kernel clears it when the child has left this memory */
 };
 
 static int place_descriptors(const struct process_setting *setting)
@@ -31,11 +36,12 @@ static int place_descriptors(const struct process_setting *setting)
     return setting->extra_to ? dup2(setting->extra_from, setting->extra_to) : 0;
 }
 
-/* Shares its parent's memory until the exec, so it makes system calls and nothing else. */
+/* Shares its parent's memory until the exec, so it makes system calls and nothing else. It shares
+ * errno too, which neither side sets unless it fails. */
 __attribute__((no_sanitize("address", "thread"))) static int become(void *argument)
 {
     struct birth *birth = argument;
-    const struct process_setting *setting = birth->setting;
+    const struct process_setting *setting = &birth->setting;
     sigset_t none;
 
     sigemptyset(&none);
@@ -53,17 +59,41 @@ __attribute__((no_sanitize("address", "thread"))) static int become(void *argume
 }
 
 /* posix_spawn() can set neither the CPUs nor the signal for the parent's death. */
+struct birth *process_begin(const struct process_setting *setting)
+{
+    struct birth *birth = xmalloc(sizeof *birth);
+
+    birth->setting = *setting;
+    birth->parent = getpid();
+    birth->failure = 0;
+    birth->sharing = 1;
+    birth->pid =
+        clone(become, birth->stack + sizeof birth->stack, CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD,
+              birth, NULL, NULL, &birth->sharing);
+    if (birth->pid < 0) {
+        birth->failure = errno;
+        birth->sharing = 0;
+    }
+    return birth;
+}
+
+pid_t process_await(struct birth *birth)
+{
+    while (birth->sharing)
+        syscall(SYS_futex, &birth->sharing, FUTEX_WAIT, 1, NULL);
+    pid_t pid = birth->pid;
+    int failure = birth->failure;
+
+    free(birth);
+    if (failure && pid > 0)
+        waitpid(pid, NULL, 0);
+    errno = failure;
+    return failure ? -1 : pid;
+}
+
 pid_t process_start(const struct process_setting *setting)
 {
-    static _Alignas(64) char stack[64 * 1024];
-    struct birth birth = {setting, getpid(), 0};
-    pid_t pid = clone(become, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);
-
-    if (pid < 0 || !birth.failure)
-        return pid;
-    waitpid(pid, NULL, 0);
-    errno = birth.failure;
-    return -1;
+    return process_await(process_begin(setting));
 }
 
 char *process_describe_end(int wait_status)

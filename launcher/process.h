@@ -29,6 +29,11 @@ struct process_setting {
  * The calling process must have no signal handlers. */
 pid_t process_start(const struct process_setting *setting);
 
+/* The same in two steps, so that many processes can load their programs at once. What the setting
+ * points to must stay as it is until the second, but the descriptors may be closed. */
+struct birth *process_begin(const struct process_setting *setting);
+pid_t process_await(struct birth *birth);
+
 /* "exited with status 3", or "was killed by SIGSEGV (Segmentation fault)". The caller frees it. */
 char *process_describe_end(int wait_status);
 

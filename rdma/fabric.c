@@ -24,6 +24,8 @@ static const struct sign {
     {"/sys/class/bxi", "", FABRIC_ADAPTER},
     {"/proc/driver/nvidia", "", FABRIC_GPU},
     {"/sys/class/kfd", "", FABRIC_GPU},
+    {"/sys/class/misc", "xpmem", FABRIC_KERNEL_COPY},
+    {"/sys/class/misc", "knem", FABRIC_KERNEL_COPY},
 };
 
 static bool is_present(const struct sign *sign)

@@ -6,6 +6,7 @@ enum fabric {
     FABRIC_TRUE_SCALE = 1 << 1, /* what PSM drives */
     FABRIC_OMNI_PATH = 1 << 2,  /* what PSM2 drives */
     FABRIC_GPU = 1 << 3,
+    FABRIC_KERNEL_COPY = 1 << 4, /* XPMEM or KNEM, which register memory too */
 };
 
 /* A set of those flags. It only looks at sysfs and procfs, and opens no device. */

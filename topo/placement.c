@@ -1,5 +1,6 @@
 #include "topo/placement.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,10 +35,11 @@ struct placement *placement_create(hwloc_topology_t topology, hwloc_const_bitmap
     placement->cpus = xcalloc((size_t)ranks, sizeof(hwloc_bitmap_t));
     for (size_t rank = 0; rank < (size_t)ranks; rank++) {
         hwloc_bitmap_t share = placement->cpus[rank] = xcheck(hwloc_bitmap_alloc());
-        size_t first = rank * count / (size_t)ranks;
-        size_t end = (rank + 1) * count / (size_t)ranks;
+        bool shared = (size_t)ranks > count;
+        size_t first = shared ? rank % count : rank * count / (size_t)ranks;
+        size_t end = shared ? first + 1 : (rank + 1) * count / (size_t)ranks;
 
-        for (size_t i = first; i < count && (i == first || i < end); i++)
+        for (size_t i = first; i < end; i++)
             hwloc_bitmap_or(share, share, units[i]->cpuset);
         hwloc_bitmap_and(share, share, usable);
     }

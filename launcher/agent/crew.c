@@ -36,6 +36,16 @@ struct rank {
     struct stream *streams[2];
 };
 
+/* A rank on its way into its program. */
+struct start {
+    struct rank *rank;
+    const char *name;
+    struct birth *birth;
+    struct strv own_env;
+    char **env;
+    cpu_set_t *cpus;
+};
+
 /* One part of the plan, as this node runs it. */
 struct program {
     char *path;
@@ -239,13 +249,12 @@ static int refuse_program(const char *name, bool exists, struct error *error)
     return cause == ENOENT && !exists ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
-/* These two return 0, or the status with which the job fails. */
-static int start_rank(struct rank *rank, struct error *error)
+/* Returns -1 when it has not begun. Either way, finish_start() follows. */
+static int begin_start(struct rank *rank, struct start *start, struct error *error)
 {
     struct crew *crew = rank->crew;
     int index = world_program_of(crew->world, rank->number);
     const struct program *program = &crew->programs[index];
-    struct strv own = {0};
     struct process_setting setting = {program->path,
                                       crew->plan->parts[index].argv.items,
                                       .directory = program->directory,
@@ -253,28 +262,35 @@ static int start_rank(struct rank *rank, struct error *error)
                                       .extra_from = -1,
                                       .extra_to = crew->at->pmi_fd,
                                       .open_files = &crew->at->open_files};
-    cpu_set_t *cpus = affinity_of(rank, &setting.cpus_size);
-    int status = STATUS_ERROR;
 
-    environment_of_rank(crew->plan, &program->env, local_index(rank), &own);
-    char **env = join_lists(&program->env, &own);
-    setting.env = env;
-    setting.cpus = cpus;
-    if (open_descriptors(rank, &setting, error) >= 0) {
-        ev_child_set(&rank->process, process_start(&setting), 0);
-        status = rank->process.pid < 0 ? refuse_program(setting.argv[0], true, error) : 0;
-    }
-    if (status == 0) {
-        ev_child_start(crew->at->node->loop, &rank->process);
-        crew->running++;
-    }
+    *start = (struct start){rank, setting.argv[0]};
+    environment_of_rank(crew->plan, &program->env, local_index(rank), &start->own_env);
+    setting.env = start->env = join_lists(&program->env, &start->own_env);
+    setting.cpus = start->cpus = affinity_of(rank, &setting.cpus_size);
+    if (open_descriptors(rank, &setting, error) >= 0)
+        start->birth = process_begin(&setting);
     const int borrowed[] = {setting.stdio[1], setting.stdio[2], setting.extra_from};
     for (size_t i = 0; i < LENGTH(borrowed); i++)
         if (borrowed[i] >= 0)
             close(borrowed[i]);
-    CPU_FREE(cpus);
-    free(env);
-    strv_release(&own);
+    return start->birth ? 0 : -1;
+}
+
+/* This and the two that prepare return 0, or the status with which the job fails. */
+static int finish_start(struct start *start, struct error *error)
+{
+    struct rank *rank = start->rank;
+    pid_t pid = start->birth ? process_await(start->birth) : 0;
+    int status = pid < 0 ? refuse_program(start->name, true, error) : pid == 0 ? STATUS_ERROR : 0;
+
+    if (status == 0) {
+        ev_child_set(&rank->process, pid, 0);
+        ev_child_start(rank->crew->at->node->loop, &rank->process);
+        rank->crew->running++;
+    }
+    CPU_FREE(start->cpus);
+    free(start->env);
+    strv_release(&start->own_env);
     return status;
 }
 
@@ -336,9 +352,18 @@ static void start_batch(struct ev_loop *loop, ev_idle *watcher, int events)
     struct crew *crew = watcher->data;
     struct error error;
     int status = crew->started == 0 ? prepare(crew, &error) : 0;
+    struct start starts[BATCH];
+    int count = 0;
 
-    for (int i = 0; status == 0 && i < BATCH && crew->started < crew->world->local_count; i++)
-        status = start_rank(&crew->ranks[crew->started++], &error);
+    while (status == 0 && count < BATCH && crew->started < crew->world->local_count)
+        status = begin_start(&crew->ranks[crew->started++], &starts[count++], &error) < 0
+                     ? STATUS_ERROR
+                     : 0;
+    for (int i = 0; i < count; i++) {
+        int failure = finish_start(&starts[i], &error);
+
+        status = failure ? failure : status;
+    }
     if (status || crew->started == crew->world->local_count)
         stop_starting(crew, status, &error);
 }

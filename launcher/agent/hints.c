@@ -113,7 +113,7 @@ static void share_topology(struct hints *hints)
     static const char *const chosen[] = {"HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HWLOC_COMPONENTS",
                                          "HWLOC_FSROOT", "HWLOC_THISSYSTEM"};
     char *path = xasprintf("%s/topology.xml", scratch_path(hints->node->scratch));
-    bool wanted = !hints->node->fabric;
+    bool wanted = !node_has_devices(hints->node);
     struct error ignored;
 
     for (size_t i = 0; i < LENGTH(chosen); i++)
@@ -136,6 +136,9 @@ void hints_export(const struct node *node, const struct plan *plan, struct strv 
     /* MPICH 5 refuses to choose between PMI and PMIx. One built without PMI-1 ignores this. */
     if (!env_get(env, "MPIR_CVAR_PMI_VERSION"))
         env_put(env, "MPIR_CVAR_PMI_VERSION=1");
+
+    if (node->request->keep_going)
+        suggest(&hints, "OMPI_MCA_mpi_ft_enable", "1");
     if (plan->world.oversubscribed)
         ask_to_yield(&hints);
     wire_to_strv(json_object_get(plan->description, "tuning"), &tuning);

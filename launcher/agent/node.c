@@ -28,10 +28,15 @@ static json_t *machine_identity(const struct node *node)
     return value;
 }
 
+bool node_has_devices(const struct node *node)
+{
+    return node->fabric & (FABRIC_ADAPTER | FABRIC_GPU);
+}
+
 int node_survey(struct node *node, struct error *error)
 {
     node->fabric = fabric_survey();
-    if (!(node->topology = topology_discover(node->fabric != 0, error)))
+    if (!(node->topology = topology_discover(node_has_devices(node), error)))
         return -1;
     node->usable = topology_usable_cpus(node->topology);
     node->cores = topology_count_cores(node->topology, node->usable);

@@ -31,6 +31,9 @@ struct node {
 int node_survey(struct node *node, struct error *error);
 void node_release(struct node *node);
 
+/* Whether it has an adapter or a GPU. Only then does its topology include I/O devices. */
+bool node_has_devices(const struct node *node);
+
 /* Sends the launcher a message. Takes the reference to the body. */
 void node_tell(const struct node *node, int type, json_t *body);
 

@@ -84,15 +84,16 @@ static json_t *find_shared_addresses(const struct job *job)
 static void add_tuning(const struct job *job, json_t *description)
 {
     unsigned fabric = 0;
+    struct strv env = {0};
 
     for (int address = 0; address < nodes_count(job->nodes); address++)
         fabric |= (unsigned)wire_int(nodes_at(job->nodes, address)->hello, "fabric");
-    struct tuning tuning = tuning_choose(job->request, job->linkage, fabric);
-    json_object_update_new(description,
-                           json_pack("{so sb sb so}", "tuning", wire_from_strv(&tuning.env),
-                                     "interfaces_chosen", tuning.interfaces_chosen, "mpich",
-                                     job->linkage->is_mpich, "avoid", find_shared_addresses(job)));
-    strv_release(&tuning.env);
+    tuning_choose(job->tuning, fabric, &env);
+    json_object_update_new(
+        description, json_pack("{so sb sb so}", "tuning", wire_from_strv(&env), "interfaces_chosen",
+                               tuning_has_chosen_interfaces(job->tuning), "mpich",
+                               job->linkage->is_mpich, "avoid", find_shared_addresses(job)));
+    strv_release(&env);
 }
 
 /* A terminal is forwarded even to a local rank, which is outside the terminal's session. */

@@ -24,6 +24,7 @@
 #include "launcher/job/signals.h"
 #include "launcher/job/spawns.h"
 #include "launcher/job/stage.h"
+#include "launcher/job/tuning.h"
 #include "launcher/job/worlds.h"
 #include "launcher/protocol.h"
 
@@ -141,6 +142,7 @@ static int conduct(struct job *job, int link, struct error *error)
     nodes_start(job->nodes, on_nodes_ready, job);
     /* The agents are busy now, so this costs no time. */
     job->linkage = linkage_find(job->request);
+    job->tuning = tuning_create(job->request, job->linkage);
     job->ending = ending_create(job);
     job->meetings = meetings_create(job);
     job->names = names_create(job);
@@ -165,6 +167,7 @@ static void release(struct job *job)
     signals_destroy(job->signals);
     spawns_destroy(job->spawns);
     stage_destroy(job->stage);
+    tuning_destroy(job->tuning);
     worlds_destroy(job->worlds);
     if (job->loop)
         ev_loop_destroy(job->loop);

@@ -1,8 +1,9 @@
 #include "launcher/job/linkage.h"
 
 #include <dlfcn.h>
-#include <elf.h>
+
 #include <fcntl.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -47,6 +48,30 @@ static void list_libraries(const struct search *search, const char *program, str
     close(ends[0]);
     if (pid > 0)
         waitpid(pid, NULL, 0);
+}
+
+/* A program that needs only one library needs the C library, and is not worth asking about. */
+static bool needs_several_libraries(const char *path, const struct buffer *start)
+{
+    const ElfW(Ehdr) *header = (const void *)start->data;
+    ElfW(Dyn) entries[64];
+    ssize_t got = 0;
+    int needed = 0;
+
+    if (start->size < sizeof *header || header->e_phentsize != sizeof(ElfW(Phdr)) ||
+        header->e_phoff != sizeof *header ||
+        sizeof *header + header->e_phnum * sizeof(ElfW(Phdr)) > start->size)
+        return true;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const ElfW(Phdr) *segments = (const void *)(header + 1);
+    for (size_t i = 0; fd >= 0 && i < header->e_phnum; i++)
+        if (segments[i].p_type == PT_DYNAMIC)
+            got = pread(fd, entries, sizeof entries, (off_t)segments[i].p_offset);
+    for (ssize_t i = 0; i < got / (ssize_t)sizeof *entries && entries[i].d_tag != DT_NULL; i++)
+        needed += entries[i].d_tag == DT_NEEDED;
+    if (fd >= 0)
+        close(fd);
+    return needed > 1;
 }
 
 static bool is_mpi(const char *name)
@@ -108,10 +133,10 @@ static void examine(struct search *search, const char *word)
     } else if (!strv_contains(&search->seen, path) &&
                file_read(path, SCRIPT_BYTES, &start, &unreadable) == 0) {
         strv_add(&search->seen, path);
-        if (strncmp(start.data, ELFMAG, SELFMAG) == 0)
-            examine_program(search, word, path);
-        else
+        if (strncmp(start.data, ELFMAG, SELFMAG) != 0)
             add_paths_in(search, start.data);
+        else if (needs_several_libraries(path, &start))
+            examine_program(search, word, path);
     }
     buffer_release(&start);
     free(path);

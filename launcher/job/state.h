@@ -24,6 +24,7 @@ struct job {
     struct signals *signals;
     struct spawns *spawns;
     struct stage *stage;
+    struct tuning *tuning;
     struct worlds *worlds;
 };
 

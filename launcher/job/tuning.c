@@ -49,7 +49,9 @@ static const char *const choices[] = {"FI_PROVIDER",
                                       VARIABLE "mca_base_envar_file_prefix",
                                       NULL};
 
-struct survey {
+struct tuning {
+    const struct request *request;
+    bool is_for_open_mpi;
     struct strv settings; /* from every file, spelt as variables */
     struct strv fixed;    /* settings that a site does not let a variable replace */
 };
@@ -79,7 +81,7 @@ static void read_settings(const char *path, struct strv *settings)
 }
 
 /* Returns whether the folder has a site's file. */
-static bool read_site(struct survey *survey, const char *base, const char *below)
+static bool read_site(struct tuning *tuning, const char *base, const char *below)
 {
     char *path = base ? xasprintf("%s%s/" SITE_FILE, base, below) : NULL;
     bool found = path && access(path, R_OK) == 0;
@@ -87,42 +89,42 @@ static bool read_site(struct survey *survey, const char *base, const char *below
     if (found) {
         char *override = xasprintf("%s%s/openmpi-mca-params-override.conf", base, below);
 
-        read_settings(path, &survey->settings);
-        read_settings(override, &survey->fixed);
+        read_settings(path, &tuning->settings);
+        read_settings(override, &tuning->fixed);
         free(override);
     }
     free(path);
     return found;
 }
 
-static void read_beside(struct survey *survey, const char *search_path)
+static void read_beside(struct tuning *tuning, const char *search_path)
 {
     struct strv folders = {0};
 
     strv_split(&folders, search_path, ":");
     for (size_t i = 0; i < folders.count; i++)
-        read_site(survey, folders.items[i], "/../etc");
+        read_site(tuning, folders.items[i], "/../etc");
     strv_release(&folders);
 }
 
 /* Where the library is not known, every installation in sight has its say. */
-static void read_files(struct survey *survey, const struct strv *env, const char *library)
+static void read_files(struct tuning *tuning, const struct strv *env, const char *library)
 {
     char *folder = library ? xstrndup(library, (size_t)(basename(library) - library)) : NULL;
     char *users =
         xasprintf("%s/.openmpi/mca-params.conf", env_get(env, "HOME") ? env_get(env, "HOME") : "");
     glob_t system = {0};
 
-    read_settings(users, &survey->settings);
-    if (!read_site(survey, env_get(env, "OPAL_SYSCONFDIR"), "") &&
-        !read_site(survey, env_get(env, "OPAL_PREFIX"), "/etc") &&
-        !read_site(survey, folder, "../etc")) {
+    read_settings(users, &tuning->settings);
+    if (!read_site(tuning, env_get(env, "OPAL_SYSCONFDIR"), "") &&
+        !read_site(tuning, env_get(env, "OPAL_PREFIX"), "/etc") &&
+        !read_site(tuning, folder, "../etc")) {
         glob("/etc/openmpi*", GLOB_NOSORT, NULL, &system);
         for (size_t i = 0; i < system.gl_pathc; i++)
-            read_site(survey, system.gl_pathv[i], "");
+            read_site(tuning, system.gl_pathv[i], "");
         globfree(&system);
-        read_beside(survey, library ? NULL : env_get(env, "PATH"));
-        read_beside(survey, library ? NULL : env_get(env, "LD_LIBRARY_PATH"));
+        read_beside(tuning, library ? NULL : env_get(env, "PATH"));
+        read_beside(tuning, library ? NULL : env_get(env, "LD_LIBRARY_PATH"));
     }
     free(users);
     free(folder);
@@ -156,16 +158,16 @@ static bool chooses_transports(const struct strv *entries)
 }
 
 /* A variable replaces what the files say, so their exclusions are repeated in it. */
-static void exclude(const struct survey *survey, const char *framework, unsigned fabric,
+static void exclude(const struct tuning *tuning, const char *framework, unsigned fabric,
                     struct strv *env)
 {
     struct strv excluded = {0};
 
-    for (size_t i = 0; i < survey->fixed.count; i++)
-        if (selection_in(survey->fixed.items[i], framework))
+    for (size_t i = 0; i < tuning->fixed.count; i++)
+        if (selection_in(tuning->fixed.items[i], framework))
             return;
-    for (size_t i = 0; i < survey->settings.count; i++)
-        strv_split(&excluded, selection_in(survey->settings.items[i], framework), "^,");
+    for (size_t i = 0; i < tuning->settings.count; i++)
+        strv_split(&excluded, selection_in(tuning->settings.items[i], framework), "^,");
     size_t already = excluded.count;
     for (size_t i = 0; i < LENGTH(plugins); i++)
         if (strcmp(plugins[i].framework, framework) == 0 && !(plugins[i].needs & fabric))
@@ -183,25 +185,47 @@ static void exclude(const struct survey *survey, const char *framework, unsigned
     strv_release(&excluded);
 }
 
-struct tuning tuning_choose(const struct request *request, const struct linkage *linkage,
-                            unsigned fabric)
+struct tuning *tuning_create(const struct request *request, const struct linkage *linkage)
 {
-    struct tuning tuning = {0};
-    struct survey survey = {0};
+    struct tuning *tuning = xmalloc(sizeof *tuning);
 
-    read_files(&survey, &request->env, linkage->is_mpich ? NULL : linkage->library);
+    *tuning = (struct tuning){request};
+    if (!linkage->is_mpich)
+        read_files(tuning, &request->env, linkage->library);
+    strv_add_all(&tuning->settings, tuning->fixed.items);
+    tuning->is_for_open_mpi = !linkage->is_mpich;
+    return tuning;
+}
+
+void tuning_destroy(struct tuning *tuning)
+{
+    if (!tuning)
+        return;
+    strv_release(&tuning->settings);
+    strv_release(&tuning->fixed);
+    free(tuning);
+}
+
+void tuning_choose(const struct tuning *tuning, unsigned fabric, struct strv *env)
+{
+    const struct request *request = tuning->request;
     bool wanted = request->tune && !chooses_transports(&request->env) &&
-                  !chooses_transports(&survey.settings) && !chooses_transports(&survey.fixed);
+                  !chooses_transports(&tuning->settings);
+
     for (size_t i = 0; i < request->part_count; i++)
         wanted = wanted && !chooses_transports(&request->parts[i].env);
-    for (size_t i = 0; wanted && i < LENGTH(frameworks); i++)
-        exclude(&survey, frameworks[i], fabric, &tuning.env);
-    if (request->keep_going)
-        strv_add(&tuning.env, VARIABLE "mpi_ft_enable=1");
-    strv_add_all(&survey.settings, survey.fixed.items);
-    tuning.interfaces_chosen = env_get(&survey.settings, VARIABLE "btl_tcp_if_include") ||
-                               env_get(&survey.settings, VARIABLE "btl_tcp_if_exclude");
-    strv_release(&survey.settings);
-    strv_release(&survey.fixed);
-    return tuning;
+    for (size_t i = 0; wanted && tuning->is_for_open_mpi && i < LENGTH(frameworks); i++)
+        exclude(tuning, frameworks[i], fabric, env);
+    if (wanted && !(fabric & FABRIC_ADAPTER))
+        strv_add(env, "UCX_MODULES=^ib,rdmacm");
+    /* UCX patches the C library's mapping calls as it loads, and waits 5 ms at each of them. Only
+     * its caches of registered memory need that. */
+    if (wanted && !(fabric & (FABRIC_ADAPTER | FABRIC_GPU | FABRIC_KERNEL_COPY)))
+        strv_add(env, "UCX_MEM_EVENTS=n");
+}
+
+bool tuning_has_chosen_interfaces(const struct tuning *tuning)
+{
+    return env_get(&tuning->settings, VARIABLE "btl_tcp_if_include") ||
+           env_get(&tuning->settings, VARIABLE "btl_tcp_if_exclude");
 }
