@@ -5,6 +5,8 @@ AM_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wshadow -Wst
 AM_LDFLAGS = -Wl,-z,now
 LDADD = libmuster.a $(PMIX_LIBS) $(HWLOC_LIBS) $(JANSSON_LIBS) $(EV_LIBS) $(TEST_LIBS)
 
+ARFLAGS = cr
+
 bin_PROGRAMS = muster
 muster_SOURCES = launcher/main.c
 muster_LDADD = libmuster.a $(PMIX_LIBS) $(HWLOC_LIBS) $(JANSSON_LIBS) $(EV_LIBS)

@@ -183,6 +183,8 @@ static int become_keeper(int link)
         dup2(null, STDOUT_FILENO);
         close(null);
     }
+    /* Room for a whole frame of output saves a wake-up for each. */
+    setsockopt(link, SOL_SOCKET, SO_SNDBUF, &(int){MUX_WINDOW}, sizeof(int));
     return keeper_run(&(struct keeper_setting){link, link, RELAY_TO_LAUNCHER});
 }
 

@@ -36,6 +36,7 @@ struct output {
     struct destination *messages;
     struct destination *streams[2];
     int label_width;
+    struct buffer labelled;
     size_t unpaid; /* bytes of frames that the agent has no credit for yet */
     size_t owed;
 };
@@ -135,6 +136,7 @@ void output_destroy(struct output *output)
             close(output->destinations[i].fd);
         free(output->destinations[i].name);
     }
+    buffer_release(&output->labelled);
     free(output);
 }
 
@@ -143,20 +145,24 @@ void output_set_size(struct output *output, int size)
     output->label_width = label_width(size);
 }
 
+static void write_to(struct destination *to, const char *data, size_t size)
+{
+    if (to->dropped || size == 0)
+        return;
+    sink_write(to->sink, data, size);
+    to->mid_line = data[size - 1] != '\n';
+}
+
 void output_receive(struct output *output, struct frame *frame)
 {
     struct destination *to = output->streams[wire_int(frame_body(frame), "fd") == STDERR_FILENO];
 
-    if (!to->dropped) {
-        struct buffer *out = sink_begin(to->sink);
-
-        if (output->job->request->label)
-            label_append(&to->label, output->label_width, frame, out);
-        else
-            buffer_append(out, frame_data(frame), frame_data_size(frame));
-        if (out->size > 0)
-            to->mid_line = out->data[out->size - 1] != '\n';
-        sink_end(to->sink);
+    if (output->job->request->label) {
+        label_append(&to->label, output->label_width, frame, &output->labelled);
+        write_to(to, output->labelled.data, output->labelled.size);
+        buffer_drop(&output->labelled, output->labelled.size);
+    } else {
+        write_to(to, frame_data(frame), frame_data_size(frame));
     }
     output->unpaid += frame_size(frame);
     repay(output);
@@ -170,12 +176,10 @@ void output_say(struct output *output, const char *format, ...)
     va_start(arguments, format);
     char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    if (!to->dropped) {
-        buffer_printf(sink_begin(to->sink), "%smuster: %s\n", to->mid_line ? "\n" : "", text);
-        sink_end(to->sink);
-        to->mid_line = false;
-        to->label = (struct label_state){0};
-    }
+    char *line = xasprintf("%smuster: %s\n", to->mid_line ? "\n" : "", text);
+    write_to(to, line, strlen(line));
+    to->label = (struct label_state){0};
+    free(line);
     free(text);
 }
 

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <sys/uio.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -97,12 +98,6 @@ void sink_destroy(struct sink *sink)
     free(sink);
 }
 
-struct buffer *sink_begin(struct sink *sink)
-{
-    pthread_mutex_lock(&sink->lock);
-    return &sink->waiting;
-}
-
 /* The writer gets no signal but SIGTTOU, by which a terminal holds back a background job. */
 static void start_writer(struct sink *sink)
 {
@@ -119,14 +114,24 @@ static void start_writer(struct sink *sink)
         ev_async_send(sink->loop, &sink->bell);
 }
 
-void sink_end(struct sink *sink)
+void sink_write(struct sink *sink, const char *data, size_t size)
 {
-    if (!sink->started && !sink->failure)
+    pthread_mutex_lock(&sink->lock);
+    /* Whatever makes this fail, the writer meets it again. */
+    if (!sink->failure && sink->waiting.size + sink->writing.size == 0) {
+        ssize_t written =
+            pwritev2(sink->fd, &(struct iovec){(void *)data, size}, 1, -1, RWF_NOWAIT);
+
+        data += written > 0 ? written : 0;
+        size -= written > 0 ? (size_t)written : 0;
+    }
+    if (size > 0 && !sink->started && !sink->failure)
         start_writer(sink);
-    if (sink->failure)
-        sink->waiting.size = 0;
+    if (size > 0 && !sink->failure) {
+        buffer_append(&sink->waiting, data, size);
+        pthread_cond_signal(&sink->work);
+    }
     pthread_mutex_unlock(&sink->lock);
-    pthread_cond_signal(&sink->work);
 }
 
 size_t sink_backlog(struct sink *sink)

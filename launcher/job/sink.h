@@ -5,7 +5,7 @@
 
 #include <ev.h>
 
-#include "base/buffer.h"
+#include <stddef.h>
 
 struct sink;
 
@@ -16,9 +16,8 @@ struct sink *sink_create(struct ev_loop *loop, int fd, void (*progressed)(void *
 /* What has not been written yet is dropped. The descriptor stays open. */
 void sink_destroy(struct sink *sink);
 
-/* Append to the buffer between these two calls. */
-struct buffer *sink_begin(struct sink *sink);
-void sink_end(struct sink *sink);
+/* Writes at once what needs no waiting, and keeps a copy of the rest. */
+void sink_write(struct sink *sink, const char *data, size_t size);
 
 /* Bytes that are not written yet. After a failure there are none. */
 size_t sink_backlog(struct sink *sink);

@@ -218,6 +218,9 @@ void tuning_choose(const struct tuning *tuning, unsigned fabric, struct strv *en
         exclude(tuning, frameworks[i], fabric, env);
     if (wanted && !(fabric & FABRIC_ADAPTER))
         strv_add(env, "UCX_MODULES=^ib,rdmacm");
+    /* hwloc's GL plugin knocks at X displays, and hangs on a port that only looks like one. */
+    if (request->tune && !(fabric & FABRIC_GPU))
+        strv_add(env, "HWLOC_PLUGINS_BLACKLIST=hwloc_gl");
     /* UCX patches the C library's mapping calls as it loads, and waits 5 ms at each of them. Only
      * its caches of registered memory need that. */
     if (wanted && !(fabric & (FABRIC_ADAPTER | FABRIC_GPU | FABRIC_KERNEL_COPY)))
