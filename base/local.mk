@@ -6,10 +6,12 @@ libmuster_a_SOURCES += \
 	base/file.c base/file.h \
 	base/frame.c base/frame.h \
 	base/hostrange.c base/hostrange.h \
+	base/knob.c base/knob.h \
 	base/memory.c base/memory.h \
 	base/quantity.c base/quantity.h \
 	base/queue.c base/queue.h \
 	base/rankmap.c base/rankmap.h \
+	base/size.c base/size.h \
 	base/strv.c base/strv.h \
 	base/token.c base/token.h \
 	base/wire.c base/wire.h

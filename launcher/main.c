@@ -1,6 +1,7 @@
 /* The muster program: finds the subcommand. */
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -63,6 +64,21 @@ static int dispatch(int argc, char **argv)
     return options_status(-1, "", &error);
 }
 
+/* A shell ends its loop on Ctrl-C only if the command has died of the signal. */
+static void die_of_keyboard_interrupt(void)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    sigset_t interrupt;
+
+    if (terminal < 0 || tcgetpgrp(terminal) != getpgrp())
+        return;
+    signal(SIGINT, SIG_DFL);
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+    raise(SIGINT);
+}
+
 int main(int argc, char **argv)
 {
     memory_on_exhaustion(exit_for_lack_of_memory);
@@ -72,5 +88,7 @@ int main(int argc, char **argv)
         perror("muster: cannot write stdout");
         return STATUS_ERROR;
     }
+    if (status == STATUS_SIGNAL + SIGINT)
+        die_of_keyboard_interrupt();
     return status;
 }

@@ -28,9 +28,11 @@ static int place_descriptors(const struct process_setting *setting)
     for (int fd = 0; fd < 3; fd++) {
         int from = setting->stdio[fd];
 
-        if (from == PROCESS_NULL)
-            from = open("/dev/null", O_RDWR | O_CLOEXEC);
-        if (from != fd && dup2(from, fd) < 0)
+        if (from == PROCESS_NULL) {
+            close(fd); /* open() takes the lowest free number */
+            from = open("/dev/null", O_RDWR);
+        }
+        if (from < 0 || (from != fd && dup2(from, fd) < 0))
             return -1;
     }
     return setting->extra_to ? dup2(setting->extra_from, setting->extra_to) : 0;

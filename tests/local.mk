@@ -1,6 +1,30 @@
 TEST_LIBS = $(CMOCKA_LIBS)
-EXTRA_DIST += tests/unit/unit.h
 
+# The slowest come first, for a parallel run.
+system_tests = \
+	tests/faults.bats \
+	tests/hosts_mpi.bats \
+	tests/mpi.bats \
+	tests/slurm.bats \
+	tests/ssh.bats \
+	tests/hosts.bats \
+	tests/sites.bats \
+	tests/run.bats \
+	tests/streams.bats
+
+TESTS = $(system_tests)
+check_PROGRAMS =
 if HAVE_CMOCKA
-check_PROGRAMS = $(unit_tests)
+check_PROGRAMS += $(unit_tests)
+TESTS += $(unit_tests)
 endif
+
+AM_TESTS_ENVIRONMENT = export MUSTER_SOURCE='$(abs_srcdir)' MUSTER_BUILD='$(abs_builddir)';
+LOG_COMPILER = $(abs_srcdir)/tests/run-test
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+
+EXTRA_DIST += $(system_tests) tests/helpers.bash tests/run-test tests/unit/unit.h \
+	tests/programs tests/tools
+
+clean-local:
+	rm -rf tests/built
