@@ -1,15 +1,15 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) $(DEPENDENCY_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -DPMIX_LIBDIR='"$(PMIX_LIBDIR)"' $(DEPENDENCY_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 # A new process shares this one's memory for a moment, and must not run the lazy linker in it.
 AM_LDFLAGS = -Wl,-z,now
-LDADD = libmuster.a $(PMIX_LIBS) $(HWLOC_LIBS) $(JANSSON_LIBS) $(EV_LIBS) $(TEST_LIBS)
+LDADD = libmuster.a $(HWLOC_LIBS) $(JANSSON_LIBS) $(EV_LIBS) $(TEST_LIBS)
 
 ARFLAGS = cr
 
 bin_PROGRAMS = muster
 muster_SOURCES = launcher/main.c
-muster_LDADD = libmuster.a $(PMIX_LIBS) $(HWLOC_LIBS) $(JANSSON_LIBS) $(EV_LIBS)
+muster_LDADD = libmuster.a $(HWLOC_LIBS) $(JANSSON_LIBS) $(EV_LIBS)
 
 # Each folder's local.mk adds to these.
 noinst_LIBRARIES = libmuster.a

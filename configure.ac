@@ -23,6 +23,7 @@ PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1], [],
   [MUSTER_MISSING([hwloc 2.1 or later], [libhwloc-dev], [hwloc-devel])])
 PKG_CHECK_MODULES([PMIX], [pmix >= 4.2], [],
   [MUSTER_MISSING([OpenPMIx 4.2 or later], [libpmix-dev], [pmix-devel])])
+PKG_CHECK_VAR([PMIX_LIBDIR], [pmix], [libdir])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13], [],
   [MUSTER_MISSING([Jansson 2.13 or later], [libjansson-dev], [jansson-devel])])
 AC_CHECK_HEADER([ev.h], [], [MUSTER_MISSING([libev], [libev-dev], [libev-devel])])

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "pmix-server/library.h"
 
 static pmix_info_t *append(struct infos *infos)
 {
@@ -14,7 +15,7 @@ static pmix_info_t *append(struct infos *infos)
 
 void infos_add(struct infos *infos, const char *key, const void *value, pmix_data_type_t type)
 {
-    PMIx_Info_load(append(infos), key, value, type);
+    libpmix.Info_load(append(infos), key, value, type);
 }
 
 void infos_add_text(struct infos *infos, const char *key, const char *text)
@@ -52,7 +53,7 @@ void infos_nest(struct infos *infos, const char *key, struct infos *inner)
 void infos_release(struct infos *infos)
 {
     for (size_t i = 0; i < infos->count; i++)
-        PMIx_Value_destruct(&infos->items[i].value);
+        libpmix.Value_destruct(&infos->items[i].value);
     free(infos->items);
     *infos = (struct infos){0};
 }

@@ -2,6 +2,7 @@ libmuster_a_SOURCES += \
 	pmix-server/foreign.c pmix-server/foreign.h \
 	pmix-server/gate.c pmix-server/gate.h \
 	pmix-server/infos.c pmix-server/infos.h \
+	pmix-server/library.c pmix-server/library.h \
 	pmix-server/mailbox.c pmix-server/mailbox.h \
 	pmix-server/namespace.c pmix-server/namespace.h \
 	pmix-server/pmi_server.c pmix-server/pmi_server.h \

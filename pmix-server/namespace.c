@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "pmix-server/infos.h"
+#include "pmix-server/library.h"
 
 /* Every rank unpacks every entry, so in a larger world only the local ranks get one. The others
  * still have a host name, from the maps. */
@@ -57,8 +58,8 @@ static void add_job(struct infos *job, const struct world *world)
     infos_add_u32(job, PMIX_JOB_NUM_APPS, (int)world->program_count);
     infos_add_u32(job, PMIX_NUM_NODES, (int)world->hosts.count);
     infos_add_text(job, PMIX_ANL_MAP, mapping);
-    add_map(job, PMIX_NODE_MAP, strv_join(&world->hosts, ","), PMIx_generate_regex);
-    add_map(job, PMIX_PROC_MAP, list_ranks_by_node(world->map), PMIx_generate_ppn);
+    add_map(job, PMIX_NODE_MAP, strv_join(&world->hosts, ","), libpmix.generate_regex);
+    add_map(job, PMIX_PROC_MAP, list_ranks_by_node(world->map), libpmix.generate_ppn);
     /* Open MPI 5 only asks whether this one exists. */
     if (world->oversubscribed)
         infos_add_flag(job, PMIX_NODE_OVERSUBSCRIBED);
@@ -106,11 +107,11 @@ static void add_locality(struct infos *proc, hwloc_bitmap_t cpus)
     pmix_cpuset_t cpuset = {.source = "hwloc", .bitmap = cpus};
     char *text = NULL;
 
-    if (PMIx_server_generate_locality_string(&cpuset, &text) == PMIX_SUCCESS && text)
+    if (libpmix.server_generate_locality_string(&cpuset, &text) == PMIX_SUCCESS && text)
         infos_add_text(proc, PMIX_LOCALITY_STRING, text);
     free(text);
     text = NULL;
-    if (PMIx_server_generate_cpuset_string(&cpuset, &text) == PMIX_SUCCESS && text)
+    if (libpmix.server_generate_cpuset_string(&cpuset, &text) == PMIX_SUCCESS && text)
         infos_add_text(proc, PMIX_CPUSET, text);
     free(text);
 }
@@ -150,15 +151,15 @@ int namespace_register(const struct world *world, const char *directory, struct 
     add_programs(&job, world);
     for (int i = 0; i < (describe_all ? world->size : world->local_count); i++)
         add_rank(&job, world, describe_all ? i : world->local_ranks[i]);
-    pmix_status_t status = PMIx_server_register_nspace(proc.nspace, world->local_count, job.items,
-                                                       job.count, NULL, NULL);
+    pmix_status_t status = libpmix.server_register_nspace(proc.nspace, world->local_count,
+                                                          job.items, job.count, NULL, NULL);
     infos_release(&job);
     for (int i = 0; succeeded(status) && i < world->local_count; i++) {
         proc.rank = (pmix_rank_t)world->local_ranks[i];
-        status = PMIx_server_register_client(&proc, geteuid(), getegid(), NULL, NULL, NULL);
+        status = libpmix.server_register_client(&proc, geteuid(), getegid(), NULL, NULL, NULL);
     }
     if (!succeeded(status))
-        return error_set(error, "libpmix refused the job: %s", PMIx_Error_string(status));
+        return error_set(error, "libpmix refused the job: %s", libpmix.Error_string(status));
     return 0;
 }
 
@@ -168,6 +169,6 @@ void namespace_register_foreign(const char *name, int size)
     struct infos job = {0};
 
     infos_add_u32(&job, PMIX_JOB_SIZE, size);
-    PMIx_server_register_nspace(proc.nspace, 0, job.items, job.count, NULL, NULL);
+    libpmix.server_register_nspace(proc.nspace, 0, job.items, job.count, NULL, NULL);
     infos_release(&job);
 }

@@ -1,5 +1,6 @@
 #include "pmix-server/service.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,8 +11,13 @@
 #include "base/wire.h"
 #include "pmix-server/foreign.h"
 #include "pmix-server/infos.h"
+#include "pmix-server/library.h"
 #include "pmix-server/namespace.h"
 #include "pmix-server/upcall.h"
+
+enum {
+    FINALIZE_PATIENCE = 10
+};
 
 /* A wait for a local rank's data. */
 struct inquiry {
@@ -114,8 +120,8 @@ static pmix_status_t start_library(struct service *service)
 
     configure_library();
     gate_lend(service->gate);
-    pmix_status_t status = PMIx_server_init(upcall_module(service->mailbox, service->gate),
-                                            options.items, options.count);
+    pmix_status_t status = libpmix.server_init(upcall_module(service->mailbox, service->gate),
+                                               options.items, options.count);
     *lent = (pmix_value_t){0};
     infos_release(&options);
     free(name);
@@ -129,9 +135,13 @@ static void start(void *context)
 
     if (service->started)
         return;
+    if (library_load(NULL, &error) < 0) {
+        fail(service, error.text);
+        return;
+    }
     pmix_status_t status = start_library(service);
     if (status != PMIX_SUCCESS) {
-        error_set(&error, "cannot start libpmix: %s", PMIx_Error_string(status));
+        error_set(&error, "cannot start libpmix: %s", libpmix.Error_string(status));
         fail(service, error.text);
         return;
     }
@@ -344,8 +354,12 @@ static void describe_for_foreign(void *service, const char *world, int rank,
 
 struct service *service_create(const struct service_setting *setting, struct error *error)
 {
-    struct service *service = xcalloc(1, sizeof *service);
+    if (setting->library && library_load(setting->library, error) < 0)
+        return NULL;
+    if (setting->linked)
+        library_load(setting->linked, error);
 
+    struct service *service = xcalloc(1, sizeof *service);
     service->at = *setting;
     if (!(service->gate = gate_create(setting->loop, start, service, error))) {
         free(service);
@@ -357,12 +371,25 @@ struct service *service_create(const struct service_setting *setting, struct err
     return the_service = service;
 }
 
+/* If libpmix is stuck, the alarm ends this process, and its keeper cleans up. */
+static void stop_library(void)
+{
+    sigset_t alarms;
+
+    sigemptyset(&alarms);
+    sigaddset(&alarms, SIGALRM);
+    alarm(FINALIZE_PATIENCE);
+    pthread_sigmask(SIG_UNBLOCK, &alarms, NULL);
+    libpmix.server_finalize();
+    alarm(0);
+}
+
 void service_destroy(struct service *service)
 {
     if (!service)
         return;
     if (service->started)
-        PMIx_server_finalize();
+        stop_library();
     gate_destroy(service->gate);
     mailbox_destroy(service->mailbox, discard);
     for (struct upcall *upcall; (upcall = queue_pop(&service->upcalls));) {
@@ -390,20 +417,17 @@ void service_export(const struct service *service, const struct world *world, st
         const char *suffix;
         int since; /* major * 100 + minor */
     } formats[] = {{"2", 0}, {"21", 0}, {"3", 0}, {"4", 0}, {"41", 0}, {"51", 600}, {"61", 601}};
-    const char *version = PMIx_Get_version();
-    char *end;
+    struct release release = library_release();
 
-    version += strcspn(version, "0123456789");
-    long release = strtol(version, &end, 10) * 100;
-    release += strtol(end + (*end == '.'), NULL, 10);
-    for (size_t i = 0; i < LENGTH(formats) && formats[i].since <= release; i++) {
+    for (size_t i = 0;
+         i < LENGTH(formats) && formats[i].since <= release.major * 100 + release.minor; i++) {
         char *name = xasprintf("PMIX_SERVER_URI%s", formats[i].suffix);
 
         env_set(env, name, "muster.%s.%d;tcp4://127.0.0.1:%d", service->at.job, service->at.node,
                 gate_port(service->gate));
         free(name);
     }
-    env_set(env, "PMIX_VERSION", "%.*s", (int)strcspn(version, " "), version);
+    env_set(env, "PMIX_VERSION", "%d.%d.%d", release.major, release.minor, release.patch);
     env_set(env, "PMIX_NAMESPACE", "%s", world->name);
     env_set(env, "PMIX_HOSTNAME", "%s", service->at.host);
     env_set(env, "PMIX_SERVER_TMPDIR", "%s", service->at.directory);
@@ -449,7 +473,7 @@ void service_announce_failure(struct service *service, const struct world *world
     infos_add(news, PMIX_EVENT_AFFECTED_PROC, &victim, PMIX_PROC);
     /* An event that reaches Open MPI's default handler aborts the rank. */
     infos_add_flag(news, PMIX_EVENT_NON_DEFAULT);
-    if (PMIx_Notify_event(PMIX_ERR_PROC_TERM_WO_SYNC, &victim, PMIX_RANGE_LOCAL, news->items,
-                          news->count, on_announced, news) != PMIX_SUCCESS)
+    if (libpmix.Notify_event(PMIX_ERR_PROC_TERM_WO_SYNC, &victim, PMIX_RANGE_LOCAL, news->items,
+                             news->count, on_announced, news) != PMIX_SUCCESS)
         on_announced(PMIX_ERROR, news);
 }

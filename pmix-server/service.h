@@ -21,6 +21,8 @@ struct service_setting {
     const char *host;
     int node;
     const char *directory; /* private to the job */
+    const char *library;   /* the libpmix that the user has named, or NULL */
+    const char *linked;    /* the one that the program is linked to, or NULL; used if it can be */
 };
 
 struct service *service_create(const struct service_setting *setting, struct error *error);

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "pmix-server/infos.h"
+#include "pmix-server/library.h"
 
 pmix_status_t translate_status(const json_t *answer)
 {
@@ -95,7 +96,7 @@ static json_t *pack_value(const pmix_proc_t *owner, const pmix_value_t *value)
     pmix_data_buffer_t packed = {0};
     json_t *object = from_proc(owner);
 
-    PMIx_Data_pack(NULL, &packed, (void *)value, 1, PMIX_VALUE);
+    libpmix.Data_pack(NULL, &packed, (void *)value, 1, PMIX_VALUE);
     json_object_set_new(object, "packed", wire_from_bytes(packed.base_ptr, packed.bytes_used));
     free(packed.base_ptr);
     return object;
@@ -108,7 +109,7 @@ static void unpack_value(const json_t *object, pmix_value_t *value)
     pmix_data_buffer_t packed = {bytes, bytes + size, bytes, size, size};
 
     if (bytes)
-        PMIx_Data_unpack(NULL, &packed, value, &(int32_t){1}, PMIX_VALUE);
+        libpmix.Data_unpack(NULL, &packed, value, &(int32_t){1}, PMIX_VALUE);
     free(packed.base_ptr);
 }
 

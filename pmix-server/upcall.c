@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "pmix-server/infos.h"
+#include "pmix-server/library.h"
 #include "pmix-server/translate.h"
 
 /* The callbacks carry no context. */
@@ -64,7 +65,7 @@ static void answer_names(struct upcall *upcall, pmix_status_t status, const json
 
     upcall->callback.names(status, count ? found : NULL, count, upcall->callback_data);
     for (size_t i = 0; i < count; i++)
-        PMIx_Value_destruct(&found[i].value);
+        libpmix.Value_destruct(&found[i].value);
     free(found);
 }
 
@@ -257,6 +258,9 @@ static pmix_status_t on_group(pmix_group_operation_t operation, char name[],
                               const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
                               size_t info_count, pmix_info_cbfunc_t done, void *data)
 {
+    /* libpmix 5.0 asks twice for this one, and frees its record twice if both are answered. */
+    if (operation == PMIX_GROUP_DESTRUCT && infos_flag(info, info_count, PMIX_GROUP_LOCAL_ONLY))
+        return PMIX_OPERATION_SUCCEEDED;
     char *purpose = xasprintf("group %d %s", (int)operation, name);
     json_t *details = collective(purpose, procs, count, info, info_count);
 
@@ -331,7 +335,7 @@ int upcall_describe(const char *world, int rank, int id)
 {
     pmix_proc_t proc = infos_proc(world, (pmix_rank_t)rank);
 
-    return PMIx_server_dmodex_request(&proc, on_described, (void *)(intptr_t)id) == PMIX_SUCCESS
+    return libpmix.server_dmodex_request(&proc, on_described, (void *)(intptr_t)id) == PMIX_SUCCESS
                ? 0
                : -1;
 }

@@ -67,13 +67,15 @@ agent_on() {
     eventually no_host_has_leftovers
     for victim in agent shell; do
         start_everywhere
-        # n7 has a host below it.
-        pid=$(agent_on n7)
+        for inner in $(seq -f n%g 2 20); do
+            pid=$(agent_on "$inner")
+            ! pgrep -P "$pid" muster-keeper || break
+        done
         pgrep -P "$pid" muster-keeper
         [[ $victim == agent ]] || pid=$(($(ps -o ppid= -p "$pid")))
         kill -KILL "$pid"
         await_launcher
-        failed 125 "lost node n7"
+        failed 125 "lost node $inner"
         eventually no_host_has_leftovers
     done
 }

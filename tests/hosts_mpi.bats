@@ -34,6 +34,7 @@ export MUSTER_RSH=${TESTBED_RSH:-}
 
 spawns() {
     mpi_program "$1" spawn
+    export UCX_LOG_LEVEL=error # its warnings go to stdout
     launch --hosts n1,n2 -N 1 ./spawn 1 2 n2
     printed "child 0 of 2 on n2|child 0 of 2 on n2|child 1 of 2 on n2|child 1 of 2 on n2"
     launch --hosts n1,n2,n3 -N 2 ./spawn 2 1 n3
@@ -88,6 +89,8 @@ meets() {
         mpi_program "$library" sessions
         launch --hosts 'n[1-3]' -n 4 ./sessions 4
         printed "session of 4"
+        launch -n 3 ./sessions 3
+        printed "session of 3"
     done
 }
 

@@ -71,7 +71,7 @@ OPTIONS
 
 @test "the agents' ports are closed once the tree stands" {
     allocated '-N 3' muster run ss -Hltnp
-    equal "$status $(grep muster <<<"$output" | grep -vc ' 127.0.0.1:')" "0 0"
+    equal "$status $(grep muster <<<"$output" | grep -v salloc | grep -vc ' 127.0.0.1:')" "0 0"
 }
 
 @test "a spawn calls further nodes of the allocation" {

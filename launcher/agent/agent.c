@@ -246,8 +246,10 @@ static void start_world(struct agent *agent, const json_t *body)
 
     if (agent->phase != RUNNING || find_crew(agent, wire_name(description, "name")))
         return;
-    if (!agent->node.request)
+    if (!agent->node.request) {
         adopt_request(agent, json_object_get(body, "request"));
+        agent->node.linked_pmix = wire_to_text(json_object_get(description, "libpmix"));
+    }
     struct plan *plan = plan_create(&agent->node, description, agent->ranks_so_far, &error);
     if (!plan) {
         node_fail(&agent->node, error.text);

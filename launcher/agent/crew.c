@@ -92,8 +92,8 @@ static void report_failure(struct rank *rank, int status, const char *cause)
     if (rank->failed)
         return;
     rank->failed = true;
-    stream_poll(rank->streams[0]);
-    stream_poll(rank->streams[1]);
+    stream_flush(rank->streams[0]);
+    stream_flush(rank->streams[1]);
     tell(rank->crew, MESSAGE_FAILED,
          json_pack("{si si so sb}", "rank", rank->number, "status", status, "cause",
                    wire_from_text(cause), "running", ev_is_active(&rank->process)));

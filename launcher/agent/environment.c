@@ -155,6 +155,8 @@ void environment_of_program(const struct node *node, const struct plan *plan,
 
     if (!part->clean_env)
         strv_add_all(env, node->request->env.items);
+    else if (env_get(&node->request->env, "HOME")) /* Open MPI 5 does not start without it */
+        env_set(env, "HOME", "%s", env_get(&node->request->env, "HOME"));
     if (node->started_by_site)
         take_from_site(node, env);
     env_merge(env, &part->env);

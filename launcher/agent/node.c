@@ -57,6 +57,7 @@ void node_release(struct node *node)
     strv_release(&node->own_env);
     free(node->name);
     free(node->job);
+    free(node->linked_pmix);
 }
 
 void node_tell(const struct node *node, int type, json_t *body)

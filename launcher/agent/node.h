@@ -25,6 +25,7 @@ struct node {
     unsigned fabric;
 
     struct request *request; /* from the first MESSAGE_START on */
+    char *linked_pmix;       /* the libpmix of the first world's program, or NULL */
 };
 
 /* Finds the hardware, and tells the launcher with MESSAGE_HELLO. */

@@ -10,6 +10,7 @@
  *   avoid         IP addresses that several hosts share
  *   interfaces_chosen   whether Open MPI's configuration files name interfaces
  *   mpich         whether the program is linked to a library of MPICH's family
+ *   libpmix       the path of the one that it is linked to
  *   stdin         "inherit", "forward" or nothing
  */
 #pragma once

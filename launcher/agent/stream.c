@@ -114,7 +114,7 @@ static void serve(void *context)
     }
 }
 
-void stream_poll(struct stream *stream)
+static void stream_poll(struct stream *stream)
 {
     if (!stream || stream->readable.fd < 0)
         return;
@@ -134,6 +134,15 @@ static void on_patience(struct ev_loop *loop, ev_timer *watcher, int events)
 
     stream->overdue = true;
     stream_poll(stream);
+}
+
+void stream_flush(struct stream *stream)
+{
+    stream_poll(stream);
+    if (stream && stream->held.size > 0) {
+        stream->overdue = true;
+        stream_poll(stream);
+    }
 }
 
 void stream_cut(struct stream *stream)

@@ -21,8 +21,8 @@ struct stream_setting {
 struct stream *stream_create(const struct stream_setting *setting, int source);
 void stream_destroy(struct stream *stream);
 
-/* Passes on now what is waiting, if there is room. */
-void stream_poll(struct stream *stream);
+/* Passes on now what is waiting, an unfinished line too, if there is room. */
+void stream_flush(struct stream *stream);
 
 /* Ends the stream after what has been written so far, whoever still holds it open. */
 void stream_cut(struct stream *stream);

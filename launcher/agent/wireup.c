@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/env.h"
 #include "base/memory.h"
 #include "base/queue.h"
 #include "base/wire.h"
@@ -244,11 +245,14 @@ struct service *wireup_service(struct wireup *wireup, struct error *error)
 {
     const struct node *node = wireup->node;
 
+    const char *named = env_get(&node->request->env, "MUSTER_LIBPMIX");
+
     if (wireup->service)
         return wireup->service;
     wireup->service = service_create(
         &(struct service_setting){node->loop, &wireup->exchange, node->topology, node->job,
-                                  node->name, node->index, scratch_path(node->scratch)},
+                                  node->name, node->index, scratch_path(node->scratch),
+                                  named && *named ? named : NULL, node->linked_pmix},
         error);
     for (size_t i = 0; wireup->service && i < wireup->worlds.count; i++)
         service_add_world(wireup->service,

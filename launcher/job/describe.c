@@ -89,10 +89,12 @@ static void add_tuning(const struct job *job, json_t *description)
     for (int address = 0; address < nodes_count(job->nodes); address++)
         fabric |= (unsigned)wire_int(nodes_at(job->nodes, address)->hello, "fabric");
     tuning_choose(job->tuning, fabric, &env);
-    json_object_update_new(
-        description, json_pack("{so sb sb so}", "tuning", wire_from_strv(&env), "interfaces_chosen",
-                               tuning_has_chosen_interfaces(job->tuning), "mpich",
-                               job->linkage->is_mpich, "avoid", find_shared_addresses(job)));
+    json_object_update_new(description,
+                           json_pack("{so sb sb so so}", "tuning", wire_from_strv(&env),
+                                     "interfaces_chosen", tuning_has_chosen_interfaces(job->tuning),
+                                     "mpich", job->linkage->is_mpich, "libpmix",
+                                     wire_from_text(job->linkage->pmix), "avoid",
+                                     find_shared_addresses(job)));
     strv_release(&env);
 }
 

@@ -82,9 +82,10 @@ static void give_up(struct ending *ending, const char *why)
 {
     char *hosts = worlds_busy_hosts(ending->job->worlds);
 
-    if (*hosts) {
-        output_say(ending->job->output, "not waiting any longer for the ranks on %s, %s", hosts,
-                   why);
+    /* With no rank left, the agents may only be waiting for a slow reader of the output. */
+    if (*hosts || output_is_flushed(ending->job->output)) {
+        output_say(ending->job->output, "not waiting any longer for the %s%s, %s",
+                   *hosts ? "ranks on " : "agents", hosts, why);
         ending->gave_up = true;
         ending_agents_done(ending);
     }

@@ -1,7 +1,6 @@
 #include "launcher/job/linkage.h"
 
 #include <dlfcn.h>
-
 #include <fcntl.h>
 #include <link.h>
 #include <stdlib.h>
@@ -86,7 +85,15 @@ static bool is_mpi(const char *name)
     return false;
 }
 
-/* Lines are `name => path (address)`. */
+/* A line is `name => path (address)`. The caller frees the result, which may be NULL. */
+static char *path_in(const char *line)
+{
+    const char *arrow = strstr(line, " => /");
+    const char *address = arrow ? strrchr(arrow, '(') : NULL;
+
+    return address ? xstrndup(arrow + 4, (size_t)(address - arrow - 5)) : NULL;
+}
+
 static void examine_program(const struct search *search, const char *word, const char *path)
 {
     struct linkage *linkage = search->linkage;
@@ -97,14 +104,15 @@ static void examine_program(const struct search *search, const char *word, const
     strv_split(&lines, listing.data, "\t\n");
     for (size_t i = 0; i < lines.count && !linkage->library; i++) {
         const char *name = lines.items[i];
-        const char *arrow = strstr(name, " => /");
 
-        if (!is_mpi(name) || !arrow || !strrchr(arrow, '('))
+        if (!is_mpi(name) || !(linkage->library = path_in(name)))
             continue;
         linkage->program = xstrdup(word);
-        linkage->library = xstrndup(arrow + 4, (size_t)(strrchr(arrow, '(') - arrow - 5));
         linkage->is_mpich = strncmp(name, "libmpich", 8) == 0 || strstr(name, ".so.12 ");
     }
+    for (size_t i = 0; i < lines.count && linkage->library && !linkage->pmix; i++)
+        if (!linkage->is_mpich && strncmp(lines.items[i], "libpmix.so", 10) == 0)
+            linkage->pmix = path_in(lines.items[i]);
     strv_release(&lines);
     buffer_release(&listing);
 }
@@ -169,5 +177,6 @@ void linkage_destroy(struct linkage *linkage)
         return;
     free(linkage->program);
     free(linkage->library);
+    free(linkage->pmix);
     free(linkage);
 }

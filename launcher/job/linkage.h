@@ -7,6 +7,7 @@ struct linkage {
     char *program; /* both NULL when none was found */
     char *library;
     bool is_mpich; /* or another of its family */
+    char *pmix;    /* the libpmix that comes with the library, or NULL */
 };
 
 /* Asks the dynamic loader. It looks through a wrapper at the programs that its arguments name, and

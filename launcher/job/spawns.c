@@ -14,9 +14,18 @@
 #include "launcher/job/stage.h"
 #include "launcher/job/worlds.h"
 
+/* Ranks that have disconnected may still be on their way out, so a lack of room gets a moment. */
+#define ROOM_POLL 0.02
+enum {
+    ROOM_POLLS = 150
+};
+
 struct spawns {
     struct job *job;
     struct queue calls;
+    bool lacks_room;
+    int polls;
+    ev_timer retry;
 };
 
 /* The nodes that one part may use. */
@@ -27,11 +36,18 @@ struct choice {
 
 static void serve_first(void *context);
 
+static void on_retry(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    serve_first(watcher->data);
+}
+
 struct spawns *spawns_create(struct job *job)
 {
     struct spawns *spawns = xmalloc(sizeof *spawns);
 
     *spawns = (struct spawns){job};
+    ev_init(&spawns->retry, on_retry);
+    spawns->retry.data = spawns;
     return spawns;
 }
 
@@ -39,6 +55,7 @@ void spawns_destroy(struct spawns *spawns)
 {
     if (!spawns)
         return;
+    ev_timer_stop(spawns->job->loop, &spawns->retry);
     while (spawns->calls.count > 0)
         frame_unref(queue_pop(&spawns->calls));
     queue_release(&spawns->calls);
@@ -60,6 +77,7 @@ static void finish_first(struct spawns *spawns, json_t *answer)
 {
     struct frame *call = queue_pop(&spawns->calls);
 
+    spawns->polls = 0;
     job_answer(spawns->job, call, answer);
     frame_unref(call);
     if (spawns->calls.count > 0)
@@ -211,6 +229,7 @@ static int place_all(struct spawns *spawns, const struct choice *choices, struct
             result = (*node_of_rank++ = place(nodes, &choices[i], added, error)) < 0 ? -1 : 0;
         json_decref(uncalled);
     }
+    spawns->lacks_room = result < 0;
     free(added);
     return result;
 }
@@ -261,8 +280,14 @@ static void serve_first(void *context)
     struct spawns *spawns = context;
     struct error error;
 
+    spawns->lacks_room = false;
     if (ending_has_begun(spawns->job->ending) || try_first(spawns, &error) >= 0)
         return;
+    if (spawns->lacks_room && spawns->polls++ < ROOM_POLLS) {
+        ev_timer_set(&spawns->retry, ROOM_POLL, 0);
+        ev_timer_start(spawns->job->loop, &spawns->retry);
+        return;
+    }
     output_say(spawns->job->output, "cannot spawn: %s", error.text);
     finish_first(spawns, json_pack("{ss}", "error", "refused"));
 }

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/process.h"
+#include "pmix-server/library.h"
 
 /* The same in every shell, csh included. A plain word stays bare, which also suits a command
  * that uses no shell at all. The caller frees the result. */
@@ -43,6 +44,9 @@ static int add_library(struct dl_phdr_info *library, size_t size, void *paths)
 
 void remote_payload(struct strv *paths)
 {
+    struct error ignored; /* a job that needs it says so */
+
+    library_load(NULL, &ignored);
     strv_adopt(paths, process_own_path());
     dl_iterate_phdr(add_library, paths);
 }
