@@ -15,8 +15,8 @@ muster_LDADD = libmuster.a $(HWLOC_LIBS) $(JANSSON_LIBS) $(EV_LIBS)
 noinst_LIBRARIES = libmuster.a
 libmuster_a_SOURCES =
 unit_tests =
-dist_man_MANS =
-EXTRA_DIST =
+dist_man_MANS = man/muster.1
+EXTRA_DIST = autogen.sh CHANGELOG.md LICENSE README.md docs examples scripts
 
 include base/local.mk
 include topo/local.mk

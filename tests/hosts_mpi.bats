@@ -81,7 +81,8 @@ meets() {
 }
 
 @test "two MPICH 5 jobs do" {
-    meets mpich5
+    # The address of its default transport is too long for MPI_Open_port.
+    MPIR_CVAR_CH4_NETMOD=ofi meets mpich5
 }
 
 @test "MPI Sessions" {

@@ -52,6 +52,10 @@ int main(int argc, char **argv)
         MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 0)
         printf("world of %d\n", size);
+#if defined MPICH_NUMVERSION && MPICH_NUMVERSION < 40100000
+    /* Over TCP it can hang, under any launcher, if a rank finalizes while another communicates. */
+    usleep(200000);
+#endif
     MPI_Finalize();
     return 0;
 }
