@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Real MPI libraries and programs across hosts.
 # testbed: 20
-# shellcheck disable=SC2016,SC2154 # ranks expand their own variables; the helpers set others
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # ranks expand their own variables; helpers set others
 
 load helpers
 export MUSTER_RSH=${TESTBED_RSH:-}

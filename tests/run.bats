@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Plain programs on one node: the command line, what ranks find, and how a job ends.
-# shellcheck disable=SC2016,SC2154 # ranks expand their own variables; the helpers set others
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # ranks expand their own variables; helpers set others
 
 load helpers
 

@@ -2,7 +2,7 @@
 # Inside allocations of PBS, LSF and Grid Engine. Their launchers are stand-ins, which take the
 # documented arguments and give each task a node's variables.
 # testbed: 4
-# shellcheck disable=SC2016,SC2154 # ranks expand their own variables; the helpers set others
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # ranks expand their own variables; helpers set others
 
 load helpers
 

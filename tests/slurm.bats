@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Inside the allocations of a real Slurm.
 # testbed: 4 with-slurm
-# shellcheck disable=SC2016,SC2154 # ranks expand their own variables; the helpers set others
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # ranks expand their own variables; helpers set others
 
 load helpers
 

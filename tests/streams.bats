@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Input, output and terminals on one node.
-# shellcheck disable=SC2016,SC2154 # ranks expand their own variables; the helpers set others
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # ranks expand their own variables; helpers set others
 
 load helpers
 
