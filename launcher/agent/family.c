@@ -20,8 +20,15 @@
 enum {
     STAT_STATE = 3,
     STAT_PARENT = 4,
+    STAT_GROUP = 5,
     STAT_SESSION = 6,
+    STAT_USER = 14,
+    STAT_SYSTEM = 15,
+    STAT_REAPED_USER = 16,
+    STAT_REAPED_SYSTEM = 17,
     STAT_THREADS = 20,
+    STAT_BIRTH = 22,
+    STAT_RESIDENT = 24,
     STAT_CAUGHT = 34
 };
 
@@ -31,6 +38,7 @@ static bool parse_stat(char *text, struct relative *relative)
     char *name = strchr(text, '(');
     char *at = strrchr(text, ')');
     long long fields[STAT_CAUGHT + 1] = {0};
+    double ticks = (double)sysconf(_SC_CLK_TCK);
 
     if (!name || !at || strlen(at) < 4)
         return false;
@@ -45,35 +53,46 @@ static bool parse_stat(char *text, struct relative *relative)
         .session = (pid_t)fields[STAT_SESSION],
         .caught = (unsigned long long)fields[STAT_CAUGHT],
         .is_muster = strcmp(name + 1, KEEPER_NAME) == 0 || strcmp(name + 1, AGENT_NAME) == 0,
+        .group = (pid_t)fields[STAT_GROUP],
+        .birth = fields[STAT_BIRTH],
+        .user_seconds = (double)(fields[STAT_USER] + fields[STAT_REAPED_USER]) / ticks,
+        .system_seconds = (double)(fields[STAT_SYSTEM] + fields[STAT_REAPED_SYSTEM]) / ticks,
+        .resident_bytes = fields[STAT_RESIDENT] * sysconf(_SC_PAGESIZE),
     };
     /* A process whose first thread has ended looks like a zombie. */
     return state != 'Z' || fields[STAT_THREADS] > 1;
 }
 
+bool family_inspect(pid_t pid, struct relative *relative)
+{
+    struct buffer text = {0};
+    struct error vanished;
+    char *path = xasprintf("/proc/%d/stat", pid);
+    bool lives = file_read(path, 1024, &text, &vanished) == 0 && text.size > 0 &&
+                 parse_stat(text.data, relative);
+
+    buffer_release(&text);
+    free(path);
+    return lives;
+}
+
 static struct relative *list_all(size_t *count)
 {
     struct relative *all = NULL;
-    struct buffer text = {0};
     DIR *processes = opendir("/proc");
 
     *count = 0;
     for (struct dirent *entry; processes && (entry = readdir(processes));) {
         struct relative next;
-        struct error vanished;
 
-        if (!isdigit((unsigned char)entry->d_name[0]))
-            continue;
-        char *path = xasprintf("/proc/%s/stat", entry->d_name);
-        if (file_read(path, 1024, &text, &vanished) == 0 && parse_stat(text.data, &next)) {
+        if (isdigit((unsigned char)entry->d_name[0]) &&
+            family_inspect((pid_t)strtol(entry->d_name, NULL, 10), &next)) {
             all = xextend(all, *count, sizeof *all);
             all[(*count)++] = next;
         }
-        buffer_drop(&text, text.size);
-        free(path);
     }
     if (processes)
         closedir(processes);
-    buffer_release(&text);
     return all;
 }
 

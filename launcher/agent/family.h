@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* What a keeper and an agent call themselves. */
@@ -15,7 +16,15 @@ struct relative {
     pid_t session;
     unsigned long long caught; /* bit N-1 for each signal N that has a handler */
     bool is_muster;            /* a keeper or an agent */
+    pid_t group;
+    long long birth; /* in clock ticks since boot; with the pid, it names one process for good */
+    double user_seconds; /* both with those of the children that it has reaped */
+    double system_seconds;
+    int64_t resident_bytes;
 };
+
+/* Describes any one process. Returns false when it has ended. */
+bool family_inspect(pid_t pid, struct relative *relative);
 
 /* Returns true to leave a process out, with all below it. */
 typedef bool family_skip_fn(void *context, const struct relative *relative);
