@@ -24,4 +24,5 @@ include rdma/local.mk
 include alloc/local.mk
 include pmix-server/local.mk
 include launcher/local.mk
+include launcher/usage/local.mk
 include tests/local.mk
