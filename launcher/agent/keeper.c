@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,8 +19,9 @@ static void block_signals(void)
 
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
-    for (int number = 1; number < SIGRTMIN; number++)
-        signal(number, SIG_DFL);
+    /* signal() refuses the C library's own two, which posix_spawn() leaves ignored. */
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, &(struct sigaction){0}, NULL, NSIG / 8);
 }
 
 static int become_agent(const struct keeper_setting *setting, const struct scratch *scratch,
