@@ -1,3 +1,10 @@
 libmuster_a_SOURCES += \
+	topo/deal.c topo/split.c topo/table.h \
+	topo/devices.c topo/probe.c topo/recorded.c topo/devices.h \
+	topo/export.c topo/grant.c topo/mems.c topo/pin.c topo/seating.h \
+	topo/indexes.c topo/indexes.h \
+	topo/offer.c topo/offer.h \
 	topo/placement.c topo/placement.h \
-	topo/topology.c topo/topology.h
+	topo/quota.c topo/quota.h \
+	topo/topology.c topo/topology.h \
+	topo/wish.c topo/wish.h

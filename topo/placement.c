@@ -1,102 +1,200 @@
 #include "topo/placement.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
+#include "topo/seating.h"
 #include "topo/topology.h"
 
-struct placement {
-    hwloc_topology_t topology;
-    hwloc_bitmap_t usable;
-    int ranks;
-    hwloc_bitmap_t *cpus;
-};
+static const struct devices no_devices;
+static const struct placement_rank plain_rank;
 
-struct placement *placement_create(hwloc_topology_t topology, hwloc_const_bitmap_t usable,
-                                   int ranks)
+/* The socket or NUMA node of each claimed CPU, or everything for ranks that are not bound. */
+static void widen(const struct placement *placement, const struct offer *offer,
+                  hwloc_const_bitmap_t usable, struct sitter *sitter)
+{
+    enum wish_cpu_bind bind = placement->wish->cpu_bind;
+
+    hwloc_bitmap_free(sitter->share);
+    sitter->share = xcheck(hwloc_bitmap_dup(bind == WISH_CPU_NONE ? usable : sitter->claim));
+    if (bind == WISH_CPU_NONE)
+        return;
+    for (int i = 0; i < offer->core_count; i++) {
+        const struct offer_core *core = &offer->cores[i];
+        hwloc_obj_t whole = bind == WISH_CPU_SOCKETS ? core->package : core->home;
+
+        if (hwloc_bitmap_intersects(whole->cpuset, sitter->claim))
+            hwloc_bitmap_or(sitter->share, sitter->share, whole->cpuset);
+    }
+    hwloc_bitmap_and(sitter->share, sitter->share, offer->all);
+}
+
+static void fill_seats(struct placement *placement, const struct placement_request *request,
+                       const struct offer *offer)
+{
+    enum wish_cpu_bind bind = placement->wish->cpu_bind;
+    bool wide = bind == WISH_CPU_NONE || bind == WISH_CPU_SOCKETS || bind == WISH_CPU_LDOMS;
+
+    for (int rank = 0; rank < placement->count; rank++) {
+        struct sitter *sitter = &placement->sitters[rank];
+        struct seat *seat = &sitter->seat;
+
+        if (sitter->twin >= 0) {
+            *seat = placement->sitters[sitter->twin].seat;
+            continue;
+        }
+        if (wide && !sitter->pinned) {
+            widen(placement, offer, request->usable, sitter);
+        } else if (sitter->share) {
+            hwloc_bitmap_or(sitter->share, sitter->share, sitter->claim);
+            seat->borrows = true;
+        }
+        seat->claim = sitter->claim;
+        seat->share = sitter->share ? sitter->share : sitter->claim;
+        for (int cpu = -1; request->load && (cpu = hwloc_bitmap_next(seat->claim, cpu)) >= 0;)
+            seat->shared = seat->shared || request->load[cpu] > 0;
+    }
+}
+
+/* The cores for the ranks that are not pinned: those that the pinned ones leave, if any. */
+static void make_offer(struct offer *offer, const struct placement_request *request,
+                       hwloc_const_bitmap_t taken)
+{
+    hwloc_bitmap_t rest = xcheck(hwloc_bitmap_alloc());
+
+    hwloc_bitmap_andnot(rest, request->usable, taken);
+    offer_init(offer, request->topology, rest, request->wish);
+    if (offer->core_count == 0) {
+        offer_release(offer);
+        offer_init(offer, request->topology, request->usable, request->wish);
+    }
+    hwloc_bitmap_free(rest);
+}
+
+static int place(struct placement *placement, const struct placement_request *request,
+                 struct error *error)
+{
+    hwloc_bitmap_t taken = xcheck(hwloc_bitmap_alloc());
+    struct offer offer = {0};
+    int result = pin_ranks(placement, request, taken, error);
+    bool all_pinned = true;
+
+    for (int rank = 0; rank < placement->count; rank++)
+        all_pinned = all_pinned && placement->sitters[rank].pinned;
+    make_offer(&offer, request, taken);
+    if (result == 0 && offer.core_count == 0)
+        result = error_set(error, "not enough %s cores: the job may use %d cores, and 0 are such",
+                           request->wish->core_kind == WISH_SLOW_CORES ? "slow" : "fast",
+                           topology_count_cores(request->topology, request->usable));
+    if (result < 0 || grant_leading(placement, all_pinned ? taken : offer.all, error) < 0 ||
+        deal_cpus(placement, &offer, request->load, error) < 0) {
+        result = -1;
+    } else {
+        fill_seats(placement, request, &offer);
+        grant_following(placement);
+    }
+    for (int rank = 0; result == 0 && rank < placement->count; rank++)
+        result = mems_choose(placement, rank, error);
+    offer_release(&offer);
+    hwloc_bitmap_free(taken);
+    return result;
+}
+
+struct placement *placement_create(const struct placement_request *request, struct error *error)
 {
     struct placement *placement = xcalloc(1, sizeof *placement);
-    hwloc_obj_type_t unit = ranks <= topology_count_cores(topology, usable)
-                                ? topology_core_type(topology)
-                                : HWLOC_OBJ_PU;
-    hwloc_obj_t *units = NULL;
-    size_t count = 0;
+    struct placement_request inside = *request;
+    hwloc_bitmap_t usable = xcheck(hwloc_bitmap_alloc());
+    long long demand = 0;
+    int result = 0;
 
-    for (hwloc_obj_t next = NULL;
-         (next = hwloc_get_next_obj_covering_cpuset_by_type(topology, usable, unit, next));) {
-        units = xextend(units, count, sizeof(hwloc_obj_t));
-        units[count++] = next;
-    }
-    placement->topology = topology;
-    placement->usable = xcheck(hwloc_bitmap_dup(usable));
-    placement->ranks = ranks;
-    placement->cpus = xcalloc((size_t)ranks, sizeof(hwloc_bitmap_t));
-    for (size_t rank = 0; rank < (size_t)ranks; rank++) {
-        hwloc_bitmap_t share = placement->cpus[rank] = xcheck(hwloc_bitmap_alloc());
-        bool shared = (size_t)ranks > count;
-        size_t first = shared ? rank % count : rank * count / (size_t)ranks;
-        size_t end = shared ? first + 1 : (rank + 1) * count / (size_t)ranks;
+    hwloc_bitmap_and(usable, request->usable, hwloc_get_root_obj(request->topology)->cpuset);
+    inside.usable = usable;
+    *placement = (struct placement){
+        .topology = request->topology,
+        .wish = request->wish,
+        .devices = request->devices ? request->devices : &no_devices,
+        .sitters = xcalloc((size_t)request->rank_count + 1, sizeof *placement->sitters),
+        .count = request->rank_count,
+    };
+    for (int rank = 0; rank < placement->count; rank++) {
+        const struct placement_rank *asked = request->ranks ? &request->ranks[rank] : &plain_rank;
 
-        for (size_t i = first; i < end; i++)
-            hwloc_bitmap_or(share, share, units[i]->cpuset);
-        hwloc_bitmap_and(share, share, usable);
+        placement->sitters[rank] = (struct sitter){
+            .asked = asked, .cores = asked->cores > 0 ? asked->cores : 0, .twin = -1};
+        demand += asked->cores > 0 ? asked->cores : 1;
     }
-    free(units);
-    return placement;
+    placement->oversubscribed =
+        (request->quota && demand > request->quota) || demand > hwloc_bitmap_weight(usable);
+    if (hwloc_bitmap_iszero(usable))
+        result = error_set(error, "the topology has no CPU that the job may use");
+    else if (placement->count > 0)
+        result = place(placement, &inside, error);
+    hwloc_bitmap_free(usable);
+    if (result == 0)
+        return placement;
+    placement_destroy(placement);
+    return NULL;
 }
 
 void placement_destroy(struct placement *placement)
 {
     if (!placement)
         return;
-    for (int rank = 0; rank < placement->ranks; rank++)
-        hwloc_bitmap_free(placement->cpus[rank]);
-    hwloc_bitmap_free(placement->usable);
-    free(placement->cpus);
+    for (int rank = 0; rank < placement->count; rank++) {
+        hwloc_bitmap_free(placement->sitters[rank].claim);
+        hwloc_bitmap_free(placement->sitters[rank].share);
+        hwloc_bitmap_free(placement->sitters[rank].mems);
+    }
+    for (size_t i = 0; i < placement->locality_count; i++)
+        hwloc_bitmap_free(placement->localities[i]);
+    free(placement->localities);
+    free(placement->users);
+    free(placement->granted);
+    free(placement->sitters);
     free(placement);
 }
 
-/* Adds the listed cores of an object to a set. */
-static int add_cores(hwloc_topology_t topology, hwloc_obj_t within, const char *list,
-                     hwloc_bitmap_t cpus)
+int placement_capacity(const struct placement_request *request)
 {
-    hwloc_bitmap_t indexes = xcheck(hwloc_bitmap_alloc());
-    int result = hwloc_bitmap_list_sscanf(indexes, list);
+    const struct wish *wish = request->wish;
+    bool threads = offer_packs_threads(wish) || wish->cpu_bind == WISH_CPU_THREADS;
+    struct offer offer;
+    int capacity = 0;
 
-    for (int i = -1; result == 0 && (i = hwloc_bitmap_next(indexes, i)) >= 0;) {
-        hwloc_obj_t core = hwloc_get_obj_inside_cpuset_by_type(
-            topology, within->cpuset, topology_core_type(topology), (unsigned)i);
+    offer_init(&offer, request->topology, request->usable, wish);
+    for (int i = 0, on_socket = 0; i < offer.core_count; i++) {
+        int room = threads ? offer.cores[i].threads : 1;
 
-        result = core ? hwloc_bitmap_or(cpus, cpus, core->cpuset) : -1;
+        if (i > 0 && offer.cores[i].package != offer.cores[i - 1].package)
+            on_socket = 0;
+        if (wish->ranks_per_socket && room > wish->ranks_per_socket - on_socket)
+            room = wish->ranks_per_socket - on_socket;
+        on_socket += room;
+        capacity += room;
     }
-    hwloc_bitmap_free(indexes);
-    return result;
+    offer_release(&offer);
+    return request->quota && request->quota < capacity ? request->quota : capacity;
 }
 
-int placement_pin(struct placement *placement, int rank, const char *slot, struct error *error)
+const struct seat *placement_seat(const struct placement *placement, int rank)
 {
-    hwloc_topology_t topology = placement->topology;
-    hwloc_bitmap_t cpus = placement->cpus[rank];
-    const char *colon = strchr(slot, ':');
-    const char *cores = colon ? colon + 1 : slot;
-    hwloc_obj_t within = colon ? hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE,
-                                                       (unsigned)strtoul(slot, NULL, 10))
-                               : hwloc_get_root_obj(topology);
-
-    hwloc_bitmap_zero(cpus);
-    if (within && strcmp(cores, "*") == 0)
-        hwloc_bitmap_copy(cpus, within->cpuset);
-    else if (!within || add_cores(topology, within, cores, cpus) < 0)
-        return error_set(error, "slot=%s names cores that the node does not have", slot);
-    hwloc_bitmap_and(cpus, cpus, placement->usable);
-    if (hwloc_bitmap_iszero(cpus))
-        return error_set(error, "slot=%s names no core that the job may use", slot);
-    return 0;
+    return &placement->sitters[rank].seat;
 }
 
-hwloc_const_bitmap_t placement_cpus(const struct placement *placement, int rank)
+bool placement_oversubscribed(const struct placement *placement)
 {
-    return placement->cpus[rank];
+    return placement->oversubscribed;
+}
+
+void placement_mask(const struct placement *placement, int rank, hwloc_const_bitmap_t others,
+                    hwloc_bitmap_t mask)
+{
+    const struct seat *seat = placement_seat(placement, rank);
+
+    hwloc_bitmap_copy(mask, seat->share);
+    if (others && seat->borrows) {
+        hwloc_bitmap_andnot(mask, mask, others);
+        hwloc_bitmap_or(mask, mask, seat->claim);
+    }
 }

@@ -37,20 +37,26 @@ static int place_ranks(const struct node *node, struct plan *plan, struct error 
 {
     struct world *world = &plan->world;
     const json_t *slots = json_object_get(plan->description, "slots");
+    struct placement_rank *ranks = xcalloc((size_t)world->local_count, sizeof *ranks);
+    const struct wish wish = {0};
+
+    for (int i = 0; i < world->local_count; i++)
+        ranks[i].slot = json_string_value(json_array_get(slots, (size_t)world->local_ranks[i]));
     struct placement *placement =
-        placement_create(node->topology, node->usable, world->local_count);
-    int result = 0;
-
+        placement_create(&(struct placement_request){.topology = node->topology,
+                                                     .usable = node->usable,
+                                                     .wish = &wish,
+                                                     .ranks = ranks,
+                                                     .rank_count = world->local_count},
+                         error);
+    free(ranks);
+    if (!placement)
+        return -1;
     world->cpus = xcalloc((size_t)world->local_count, sizeof(hwloc_bitmap_t));
-    for (int i = 0; result == 0 && i < world->local_count; i++) {
-        const char *slot = json_string_value(json_array_get(slots, (size_t)world->local_ranks[i]));
-
-        if (slot && placement_pin(placement, i, slot, error) < 0)
-            result = error_set(error, "rank %d: %s", world->local_ranks[i], error->text);
-        world->cpus[i] = xcheck(hwloc_bitmap_dup(placement_cpus(placement, i)));
-    }
+    for (int i = 0; i < world->local_count; i++)
+        world->cpus[i] = xcheck(hwloc_bitmap_dup(placement_seat(placement, i)->share));
     placement_destroy(placement);
-    return result;
+    return 0;
 }
 
 struct plan *plan_create(const struct node *node, json_t *description, int earlier_ranks,
