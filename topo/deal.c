@@ -91,7 +91,6 @@ static void add_unit(const struct table *table, const struct unit *unit, hwloc_b
 static void deal_in_turn(const struct table *table)
 {
     struct sitter *sitters = table->placement->sitters;
-    long long most = (table->demand - 1) / table->unit_count + 1;
     long long *uses = xcalloc((size_t)table->unit_count, sizeof *uses);
     int *first_taker = xcalloc((size_t)table->unit_count, sizeof *first_taker); /* plus one */
     hwloc_bitmap_t cpus = xcheck(hwloc_bitmap_alloc());
@@ -104,7 +103,8 @@ static void deal_in_turn(const struct table *table)
             int pass = step / table->unit_count;
             const struct unit *unit = table->sorted[at = (at + 1) % table->unit_count];
 
-            if ((pass < 1 && !is_near(table, rank, unit)) || (pass < 2 && uses[at] >= most) ||
+            if ((pass < 1 && !is_near(table, rank, unit)) ||
+                (pass < 2 && uses[at] * table->unit_count >= table->demand) ||
                 hwloc_bitmap_isset(cpus, table->offer->cpus[unit->first]))
                 continue;
             add_unit(table, unit, &cpus);
@@ -230,7 +230,6 @@ static void add_piece(struct table *table, struct piece piece, int domain, int c
 {
     piece.domain = domain;
     piece.count = count;
-    table->pieces = xextend(table->pieces, (size_t)table->piece_count, sizeof piece);
     table->pieces[table->piece_count++] = piece;
 }
 
@@ -411,10 +410,10 @@ static void lend_empty_domains(const struct table *table)
 
 static void deal_apart(struct table *table)
 {
+    table->pieces = xcalloc((size_t)table->unit_count, sizeof *table->pieces);
     list_domains(table);
     seat_ranks(table);
-    if (table->pieces)
-        qsort(table->pieces, (size_t)table->piece_count, sizeof *table->pieces, compare_domains);
+    qsort(table->pieces, (size_t)table->piece_count, sizeof *table->pieces, compare_domains);
     for (int first = 0, end = 0; first < table->piece_count; first = end) {
         int domain = table->pieces[first].domain;
 

@@ -4,6 +4,7 @@ libmuster_a_SOURCES += \
 	topo/export.c topo/grant.c topo/mems.c topo/pin.c topo/seating.h \
 	topo/indexes.c topo/indexes.h \
 	topo/offer.c topo/offer.h \
+	topo/picture.h topo/scene.c topo/scene.h topo/svg.c topo/terminal.c \
 	topo/placement.c topo/placement.h \
 	topo/quota.c topo/quota.h \
 	topo/topology.c topo/topology.h \

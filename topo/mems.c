@@ -23,6 +23,10 @@ static int choose_local(const struct placement *placement, struct sitter *sitter
     hwloc_const_bitmap_t cpus = sitter->seat.share;
     bool hbm = wish->mem_bind == WISH_MEM_HBM;
 
+    if (sitter->twin >= 0 && !placement->sitters[sitter->twin].asked->mems) {
+        sitter->seat.policy = placement->sitters[sitter->twin].seat.policy;
+        return hwloc_bitmap_copy(sitter->mems, placement->sitters[sitter->twin].mems);
+    }
     if (wish->mem_bind != WISH_MEM_NONE)
         find_nodes(placement->topology, cpus, !hbm, hbm, sitter->mems);
     if (!hwloc_bitmap_iszero(sitter->mems))

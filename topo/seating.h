@@ -12,7 +12,7 @@ struct grant {
 struct sitter {
     const struct placement_rank *asked; /* only while the placement is made */
     struct seat seat;
-    hwloc_bitmap_t claim, share, mems; /* owned; NULL where the seat points to another's set */
+    hwloc_bitmap_t claim, share, mems; /* owned; the first two may be NULL */
     int twin;                          /* an earlier rank with the same CPUs, or -1 */
     int cores;                         /* as asked */
     bool pinned;                       /* the user named its CPUs */
