@@ -9,3 +9,13 @@ libmuster_a_SOURCES += \
 	topo/quota.c topo/quota.h \
 	topo/topology.c topo/topology.h \
 	topo/wish.c topo/wish.h
+
+unit_tests += \
+	tests/unit/grant_test \
+	tests/unit/picture_test \
+	tests/unit/placement_random_test \
+	tests/unit/placement_test \
+	tests/unit/probe_test \
+	tests/unit/wish_test
+
+EXTRA_DIST += docs/placement.md tests/topologies tests/unit/trial.h
