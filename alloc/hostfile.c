@@ -20,6 +20,7 @@ struct line {
     char *user;
     int rank; /* -1 outside a rank file */
     char *slot;
+    bool names_ended; /* by a count or a setting */
 };
 
 static void release_line(struct line *line)
@@ -56,15 +57,22 @@ static bool is_key(const char *word, const char *key)
     return strncasecmp(word, key, strlen(key)) == 0 && word[strlen(key)] == '=';
 }
 
+static int read_count(const char *value, int *count, struct error *error)
+{
+    if (*count)
+        return error_set(error, "the line gives a count twice");
+    return quantity_parse_int(value, 1, RANKMAP_MAX_PER_NODE, count, error);
+}
+
 static int read_setting(struct line *line, const char *word, struct error *error)
 {
     const char *value = strchr(word, '=') + 1;
     char **text = NULL;
 
     if (is_key(word, "slots") || is_key(word, "cpu") || is_key(word, "count"))
-        return quantity_parse_int(value, 1, RANKMAP_MAX_PER_NODE, &line->slots, error);
+        return read_count(value, &line->slots, error);
     if (is_key(word, "max_slots") || is_key(word, "max-slots"))
-        return quantity_parse_int(value, 1, RANKMAP_MAX_PER_NODE, &line->capacity, error);
+        return read_count(value, &line->capacity, error);
     if (is_key(word, "user") || is_key(word, "username"))
         text = &line->user;
     else if (is_key(word, "slot") && line->rank >= 0 && !value[strspn(value, "0123456789,-:*")] &&
@@ -73,6 +81,8 @@ static int read_setting(struct line *line, const char *word, struct error *error
     else
         return error_set(
             error, "'%.80s' is not understood; a host takes slots=, max_slots= and user=", word);
+    if (text == &line->user && strpbrk(value, ",:[]"))
+        return error_set(error, "'%.80s' is not a user name", value);
     free(*text);
     *text = xstrdup(value);
     return 0;
@@ -84,16 +94,22 @@ static int read_rank(struct line *line, char *word, struct error *error)
     char *equals = strchr(word, '=');
 
     *equals = '\0';
-    strv_add(&line->names, equals + 1);
+    if (hostrange_expand(equals + 1, &line->names, error) < 0)
+        return -1;
     return quantity_parse_int(word, 0, RANKMAP_MAX_RANKS, &line->rank, error);
 }
 
 static int read_word(struct line *line, const char *word, struct error *error)
 {
-    if (strchr(word, '='))
-        return read_setting(line, word, error);
-    if (line->names.count > 0 && !word[strspn(word, "0123456789")])
-        return quantity_parse_int(word, 1, RANKMAP_MAX_PER_NODE, &line->slots, error);
+    bool is_setting = strchr(word, '=');
+
+    if (is_setting || (line->names.count > 0 && !word[strspn(word, "0123456789")])) {
+        line->names_ended = line->names.count > 0;
+        return is_setting ? read_setting(line, word, error) : read_count(word, &line->slots, error);
+    }
+    if (line->names_ended)
+        return error_set(error, "'%.80s' follows a count or setting; give each host its own line",
+                         word);
     return hostrange_expand(word, &line->names, error);
 }
 
@@ -113,27 +129,47 @@ static int read_line(struct line *line, const char *text, struct error *error)
         result = read_word(line, words.items[next], error);
     if (result == 0 && line->names.count == 0 && (line->slots || line->capacity || line->user))
         result = error_set(error, "the line names no host");
-    if (result == 0 && line->rank >= 0 && (line->names.count > 1 || line->slots))
+    if (result == 0 && line->rank >= 0 && (line->names.count != 1 || line->slots))
         result = error_set(error, "write a rank as 'rank N=HOST slot=CORES'");
-    if (result == 0 && line->capacity && line->slots > line->capacity)
-        result =
-            error_set(error, "slots=%d is more than max_slots=%d", line->slots, line->capacity);
     strv_release(&words);
     return result;
 }
 
+/* Adds one name of the line, which may have a count of its own. */
+static int add_name(struct hosts *hosts, const struct line *line, const char *name,
+                    struct error *error)
+{
+    const char *close = strchr(name, ']');
+    const char *colon = strchr(close ? close : name, ':');
+    bool is_bare_address = colon && colon != strrchr(name, ':');
+    bool has_count = colon && !is_bare_address;
+    int slots = line->rank >= 0 ? 1 : line->slots;
+    struct buffer item = {0};
+    size_t count;
+
+    if (has_count && slots)
+        return error_set(error, "'%.80s' cannot have a count of its own on this line", name);
+    if (!has_count && !slots)
+        slots = line->capacity;
+    buffer_printf(&item, "%s%s%s", line->user ? line->user : "", line->user ? "@" : "", name);
+    if (slots && !is_bare_address)
+        buffer_printf(&item, ":%d", slots);
+    int result = is_bare_address ? hosts_add(hosts, item.data, slots, error)
+                                 : hosts_add_list(hosts, item.data, error);
+    buffer_release(&item);
+    if (result < 0)
+        return -1;
+    const struct host_mention *mentions = hosts_mentions(hosts, &count);
+    if (line->capacity && mentions[count - 1].ranks > line->capacity)
+        return error_set(error, "%d slots are more than max_slots=%d", mentions[count - 1].ranks,
+                         line->capacity);
+    return 0;
+}
+
 static int add_line(struct hosts *hosts, const struct line *line, struct error *error)
 {
-    int slots = line->rank >= 0 ? 1 : line->slots ? line->slots : line->capacity;
-
     for (size_t i = 0; i < line->names.count; i++) {
-        char *login = xasprintf("%s%s%s", line->user ? line->user : "", line->user ? "@" : "",
-                                line->names.items[i]);
-        int result =
-            slots ? hosts_add(hosts, login, slots, error) : hosts_add_list(hosts, login, error);
-
-        free(login);
-        if (result < 0)
+        if (add_name(hosts, line, line->names.items[i], error) < 0)
             return -1;
         hosts_limit_last(hosts, line->capacity);
         if (line->slot)

@@ -113,7 +113,7 @@ int hosts_add(struct hosts *hosts, const char *login, int slots, struct error *e
         return error_set(error, "the list has more than %d hosts", HOSTRANGE_MAX_NAMES);
 
     struct entry *entry = find_or_add(hosts, name);
-    if (entry->host.slots + entry->bare_mentions + slots > RANKMAP_MAX_PER_NODE)
+    if (entry->host.slots + entry->bare_mentions + (slots ? slots : 1) > RANKMAP_MAX_PER_NODE)
         return error_set(error, "%s has more than %d slots", name, RANKMAP_MAX_PER_NODE);
     if (at) {
         char *user = xstrndup(login, (size_t)(at - login));
@@ -150,6 +150,10 @@ static int add_item(struct hosts *hosts, char *item, struct error *error)
         *close = '\0';
         memmove(open, open + 1, (size_t)(close - open));
     }
+    /* A resolver would read it as an address, 4 as 0.0.0.4. */
+    if (*item && !item[strspn(item, "0123456789")])
+        return error_set(error, "'%.300s' is a number, not a host; write NAME:SLOTS or n[1-4]",
+                         item);
     return hosts_add(hosts, item, slots, error);
 }
 

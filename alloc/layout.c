@@ -157,6 +157,25 @@ int *layout_deal(const struct shape *shape, const struct host *nodes, size_t cou
     return node_of_rank;
 }
 
+static int check_capacities(const struct hosts *hosts, const int *node_of_rank, int size,
+                            struct error *error)
+{
+    int *given = xcalloc(hosts_count(hosts), sizeof(int));
+    int result = 0;
+
+    for (int rank = 0; rank < size; rank++)
+        given[node_of_rank[rank]]++;
+    for (size_t i = 0; result == 0 && i < hosts_count(hosts); i++) {
+        struct host host = hosts_at(hosts, i);
+
+        if (host.capacity && given[i] > host.capacity)
+            result = error_set(error, "the list puts %d ranks on %s, which has room for %d",
+                               given[i], host.name, host.capacity);
+    }
+    free(given);
+    return result;
+}
+
 int *layout_follow(const struct shape *shape, const struct hosts *hosts, int *size,
                    const char ***slots, struct error *error)
 {
@@ -179,6 +198,12 @@ int *layout_follow(const struct shape *shape, const struct hosts *hosts, int *si
             node_of_rank[rank] = (int)mentions->host;
             (*slots)[rank] = mentions->slot;
         }
+    }
+    if (check_capacities(hosts, node_of_rank, *size, error) < 0) {
+        free(node_of_rank);
+        free(*slots);
+        *slots = NULL;
+        return NULL;
     }
     return node_of_rank;
 }
