@@ -31,8 +31,9 @@ void env_put(struct strv *env, const char *entry)
         strv_add(env, entry);
         return;
     }
+    char *copy = xstrdup(entry); /* which may be the old one */
     free(*old);
-    *old = xstrdup(entry);
+    *old = copy;
 }
 
 void env_set(struct strv *env, const char *name, const char *format, ...)
@@ -57,7 +58,7 @@ void env_merge(struct strv *env, const struct strv *entries)
 bool env_entry_matches(const char *entry, const char *const *patterns)
 {
     for (; *patterns; patterns++) {
-        if (**patterns != *entry)
+        if (**patterns != *entry && **patterns != '*')
             continue;
         size_t length = strcspn(*patterns, "*");
 

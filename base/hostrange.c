@@ -45,9 +45,11 @@ static const char *read_span(const char *text, struct span *span)
 
 static const char *find_range(const char *text)
 {
-    for (const char *open = strchr(text, '['); open; open = strchr(open + 1, '['))
-        if (open[strcspn(open, ":]")] != ':')
+    for (const char *open; (open = strchr(text, '['));) {
+        text = open + strcspn(open, ":]");
+        if (*text != ':')
             return open;
+    }
     return NULL;
 }
 
@@ -81,12 +83,13 @@ static void expand_item(const char *done, const char *rest, struct strv *names)
         strv_addf(names, "%s%s", done, rest);
         return;
     }
+    const char *behind = strchr(open, ']') + 1;
     while (*at != ']' && (at = read_span(at + 1, &span))) {
         for (long number = span.low; number <= span.high; number++) {
             char *longer =
                 xasprintf("%s%.*s%0*ld", done, (int)(open - rest), rest, span.width, number);
 
-            expand_item(longer, strchr(open, ']') + 1, names);
+            expand_item(longer, behind, names);
             free(longer);
         }
     }

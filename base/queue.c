@@ -4,9 +4,17 @@
 
 #include "base/memory.h"
 
+/* The index is below the capacity. */
+static void **slot_at(const struct queue *queue, size_t index)
+{
+    size_t at = queue->first + index;
+
+    return &queue->slots[at < queue->capacity ? at : at - queue->capacity];
+}
+
 void *queue_at(const struct queue *queue, size_t index)
 {
-    return index < queue->count ? queue->slots[(queue->first + index) % queue->capacity] : NULL;
+    return index < queue->count ? *slot_at(queue, index) : NULL;
 }
 
 void queue_push(struct queue *queue, void *item)
@@ -20,7 +28,7 @@ void queue_push(struct queue *queue, void *item)
         free(queue->slots);
         *queue = grown;
     }
-    queue->slots[(queue->first + queue->count++) % queue->capacity] = item;
+    *slot_at(queue, queue->count++) = item;
 }
 
 void *queue_pop(struct queue *queue)
@@ -43,7 +51,7 @@ void queue_remove(struct queue *queue, const void *item)
     if (at == queue->count)
         return;
     for (; at > 0; at--)
-        queue->slots[(queue->first + at) % queue->capacity] = queue_at(queue, at - 1);
+        *slot_at(queue, at) = queue_at(queue, at - 1);
     queue_pop(queue);
 }
 

@@ -130,16 +130,19 @@ static struct block block_at(const json_t *blocks, size_t index)
 struct rankmap *rankmap_from_json(const json_t *blocks, struct error *error)
 {
     long long size = 0;
+    long long nodes = 0;
     int rank = 0;
 
     for (size_t i = 0; i < json_array_size(blocks) && size <= RANKMAP_MAX_RANKS; i++) {
         struct block block = block_at(blocks, i);
 
-        if (block.first_node < 0 || block.first_node > size || block.nodes < 1 || block.each < 1) {
+        if (block.first_node < 0 || block.first_node > nodes || block.nodes < 1 || block.each < 1) {
             size = 0;
             break;
         }
         size += (long long)block.nodes * block.each;
+        if (block.nodes > nodes - block.first_node)
+            nodes = (long long)block.first_node + block.nodes;
     }
     if (size < 1 || size > RANKMAP_MAX_RANKS) {
         error_set(error, "the map of ranks to nodes is malformed");
@@ -152,7 +155,15 @@ struct rankmap *rankmap_from_json(const json_t *blocks, struct error *error)
         for (int k = 0; k < block.nodes * block.each; k++)
             node_of_rank[rank++] = block.first_node + k / block.each;
     }
-    return rankmap_create(node_of_rank, rank);
+    struct rankmap *map = rankmap_create(node_of_rank, rank);
+    for (int node = 0; node < map->node_count; node++) {
+        if (map->node_start[node + 1] - map->node_start[node] > RANKMAP_MAX_PER_NODE) {
+            error_set(error, "the map puts more than %d ranks on a node", RANKMAP_MAX_PER_NODE);
+            rankmap_destroy(map);
+            return NULL;
+        }
+    }
+    return map;
 }
 
 static bool repeats_every(const struct rankmap *map, int period)

@@ -95,8 +95,9 @@ static ssize_t parse_version_2(const char *bytes, size_t size, json_t *message)
     if (size < LENGTH_DIGITS)
         return 0;
     memcpy(digits, bytes, LENGTH_DIGITS);
-    long length = strtol(digits, NULL, 10);
-    if (length <= 0)
+    char *padding;
+    long length = strtol(digits, &padding, 10);
+    if (length <= 0 || padding + strspn(padding, " ") != digits + LENGTH_DIGITS)
         return -1;
     size_t end = LENGTH_DIGITS + (size_t)length;
     if (size < end)
@@ -144,6 +145,9 @@ static void append_value(int version, const json_t *value, struct buffer *out)
                      ? xasprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value))
                      : wire_to_text(value);
 
+    /* PMI-1 has no way to write a line end in a value, and would take the rest for a message. */
+    for (char *at = text; version != 2 && at && (at = strchr(at, '\n'));)
+        *at = ' ';
     for (const char *at = text; at && *at;) {
         size_t length = strcspn(at, ";");
 
