@@ -11,6 +11,12 @@
 #include "base/wire.h"
 #include "launcher/protocol.h"
 
+/* A large result goes down in pieces, so that each level passes one on while the next arrives.
+ * All but the last have "more" in their body. */
+enum {
+    PIECE_SIZE = 256 << 10
+};
+
 struct operation {
     char *key;
     json_t *members;
@@ -19,6 +25,7 @@ struct operation {
     struct buffer data;
     struct queue children; /* that wait for the result */
     struct completion own; /* if this node does */
+    struct queue pieces;   /* of the result, so far */
     bool passed_up;
 };
 
@@ -45,6 +52,9 @@ static void destroy_operation(struct operation *operation)
     hwloc_bitmap_free(operation->missing);
     buffer_release(&operation->data);
     queue_release(&operation->children);
+    while (operation->pieces.count > 0)
+        frame_unref(queue_pop(&operation->pieces));
+    queue_release(&operation->pieces);
     free(operation);
 }
 
@@ -83,15 +93,45 @@ static struct operation *find_or_begin(struct gather *gather, const char *key, j
     return operation;
 }
 
-static void finish(struct gather *gather, struct operation *operation, struct frame *result)
+static void pass_down(const struct gather *gather, const struct operation *operation,
+                      struct frame *piece)
+{
+    for (size_t i = 0; i < operation->children.count; i++)
+        tree_send_to(gather->tree, queue_at(&operation->children, i), piece);
+}
+
+static void finish(struct gather *gather, struct operation *operation, const json_t *answer,
+                   const char *data, size_t size)
 {
     queue_remove(&gather->operations, operation);
-    for (size_t i = 0; i < operation->children.count; i++)
-        tree_send_to(gather->tree, queue_at(&operation->children, i), result);
     if (operation->own.done)
-        operation->own.done(operation->own.context, frame_body(result), frame_data(result),
-                            frame_data_size(result));
+        operation->own.done(operation->own.context, answer, data ? data : "", size);
     destroy_operation(operation);
+}
+
+static void join_pieces(struct operation *operation)
+{
+    buffer_release(&operation->data); /* what came too late to be passed up */
+    buffer_reserve(&operation->data, operation->pieces.count * PIECE_SIZE);
+    for (struct frame *piece; (piece = queue_pop(&operation->pieces)); frame_unref(piece))
+        buffer_append(&operation->data, frame_data(piece), frame_data_size(piece));
+}
+
+static void take_piece(struct gather *gather, struct operation *operation, struct frame *piece)
+{
+    json_t *body = frame_body(piece);
+    bool is_last = !wire_bool(body, "more");
+
+    pass_down(gather, operation, piece);
+    if (is_last && (operation->pieces.count == 0 || !operation->own.done)) {
+        finish(gather, operation, body, frame_data(piece), frame_data_size(piece));
+        return;
+    }
+    queue_push(&operation->pieces, frame_ref(piece));
+    if (is_last) {
+        join_pieces(operation);
+        finish(gather, operation, body, operation->data.data, operation->data.size);
+    }
 }
 
 static bool waits_below(const struct gather *gather, const struct operation *operation)
@@ -113,27 +153,49 @@ json_t *gather_result_body(const char *key)
     return json_pack("{ss sI}", "key", key, "number", (json_int_t)number);
 }
 
+static void announce_result(struct gather *gather, struct operation *operation)
+{
+    json_t *answer = gather_result_body(operation->key);
+    const char *at = operation->data.data;
+    size_t left = operation->data.size;
+
+    for (bool more = operation->children.count > 0; more;) {
+        more = left > PIECE_SIZE;
+        struct frame *piece = frame_create(
+            MESSAGE_GATHERED, tree_node(gather->tree), TO_NEIGHBOUR,
+            more ? json_pack("{ss sb}", "key", operation->key, "more", true) : json_incref(answer),
+            at, more ? PIECE_SIZE : left);
+
+        pass_down(gather, operation, piece);
+        frame_unref(piece);
+        if (more) {
+            at += PIECE_SIZE;
+            left -= PIECE_SIZE;
+        }
+    }
+    finish(gather, operation, answer, operation->data.data, operation->data.size);
+    json_decref(answer);
+}
+
 /* Returns whether the operation is over. */
 static bool proceed(struct gather *gather, struct operation *operation)
 {
     if (operation->passed_up || waits_below(gather, operation))
         return false;
-    bool whole = !operation->spans_jobs && hwloc_bitmap_iszero(operation->missing);
-    json_t *body = whole
-                       ? gather_result_body(operation->key)
-                       : json_pack("{ss sO}", "key", operation->key, "members", operation->members);
+    operation->passed_up = true;
+    if (!operation->spans_jobs && hwloc_bitmap_iszero(operation->missing)) {
+        announce_result(gather, operation);
+        return true;
+    }
     struct frame *frame =
-        frame_create(whole ? MESSAGE_GATHERED : MESSAGE_GATHER, tree_node(gather->tree),
-                     TO_NEIGHBOUR, body, operation->data.data, operation->data.size);
+        frame_create(MESSAGE_GATHER, tree_node(gather->tree), TO_NEIGHBOUR,
+                     json_pack("{ss sO}", "key", operation->key, "members", operation->members),
+                     operation->data.data, operation->data.size);
 
     buffer_release(&operation->data);
-    operation->passed_up = true;
-    if (whole)
-        finish(gather, operation, frame);
-    else
-        tree_send_to(gather->tree, NULL, frame);
+    tree_send_to(gather->tree, NULL, frame);
     frame_unref(frame);
-    return whole;
+    return false;
 }
 
 /* The caller frees the result. */
@@ -174,11 +236,14 @@ void gather_receive(struct gather *gather, struct branch *from, struct frame *fr
 
     if (!from) {
         if ((operation = find(gather, wire_name(body, "key"))))
-            finish(gather, operation, frame);
+            take_piece(gather, operation, frame);
         return;
     }
     operation = find_or_begin(gather, wire_name(body, "key"), json_object_get(body, "members"));
     queue_push(&operation->children, from);
+    /* A branch that was given up for dead may still speak, even while the result is arriving. */
+    for (size_t i = 0; i < operation->pieces.count; i++)
+        tree_send_to(gather->tree, from, queue_at(&operation->pieces, i));
     hwloc_bitmap_andnot(operation->missing, operation->missing, tree_branch_nodes(from));
     buffer_append(&operation->data, frame_data(frame), frame_data_size(frame));
     proceed(gather, operation);
