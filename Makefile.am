@@ -25,4 +25,6 @@ include alloc/local.mk
 include pmix-server/local.mk
 include launcher/local.mk
 include launcher/usage/local.mk
+include bench/local.mk
+include tests/unit/local.mk
 include tests/local.mk
