@@ -17,7 +17,7 @@ struct host {
 struct host_mention {
     size_t host;
     int ranks;
-    char *slot; /* the cores that a rank file names, or NULL */
+    char *slot; /* the cores that a rank file names, a saved plan's JSON entry, or NULL */
 };
 
 struct hosts;

@@ -108,7 +108,9 @@ static char *path_for(const char *host)
 
     if (!host)
         gethostname(own, sizeof own - 1);
-    char *path = xasprintf("/dev/shm/muster-ledger-%u-%.200s", geteuid(), host ? host : own);
+    const char *apart = getenv("MUSTER_LEDGER");
+    char *path = xasprintf("/dev/shm/muster-ledger-%u-%.100s%s%.100s", geteuid(), host ? host : own,
+                           apart ? "-" : "", apart ? apart : "");
     for (char *slash = path + strlen("/dev/shm/"); (slash = strchr(slash, '/'));)
         *slash = '_';
     return path;

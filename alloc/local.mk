@@ -1,6 +1,11 @@
 libmuster_a_SOURCES += \
+	alloc/allotment.c alloc/allotment.h \
+	alloc/card.c alloc/card.h \
+	alloc/hardware.c alloc/hardware.h \
 	alloc/hostfile.c alloc/hostfile.h \
 	alloc/hosts.c alloc/hosts.h \
 	alloc/layout.c alloc/layout.h \
 	alloc/request.c alloc/request.h \
+	alloc/roster.c alloc/roster.h \
+	alloc/saved_plan.c alloc/saved_plan.h \
 	alloc/site.c alloc/site.h

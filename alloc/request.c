@@ -2,10 +2,12 @@
 
 #include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/env.h"
 #include "base/memory.h"
 #include "base/wire.h"
 
@@ -29,8 +31,13 @@ struct field {
     }
 
 static const struct field part_fields[] = {
-    FIELD(part, argv, LIST),      FIELD(part, ranks, INT), FIELD(part, directory, TEXT),
-    FIELD(part, clean_env, FLAG), FIELD(part, env, LIST),  {0},
+    FIELD(part, argv, LIST),
+    FIELD(part, ranks, INT),
+    FIELD(part, cores, INT),
+    FIELD(part, directory, TEXT),
+    FIELD(part, clean_env, FLAG),
+    FIELD(part, env, LIST),
+    {0},
 };
 
 static const struct field request_fields[] = {
@@ -41,7 +48,16 @@ static const struct field request_fields[] = {
     FIELD(request, umask, INT),
     FIELD(request, stack_limit, LONG),
     FIELD(request, core_limit, LONG),
-    FIELD(request, bind, FLAG),
+    FIELD(request, wishes, LIST),
+    FIELD(request, overcommit, FLAG),
+    FIELD(request, memory, LONG),
+    FIELD(request, memory_per_core, LONG),
+    FIELD(request, card_prefix, TEXT),
+    FIELD(request, card_postfix, TEXT),
+    FIELD(request, frequency, TEXT),
+    FIELD(request, tracker, TEXT),
+    FIELD(request, report, TEXT),
+    FIELD(request, summary, FLAG),
     FIELD(request, tune, FLAG),
     FIELD(request, verbose, FLAG),
     FIELD(request, stdin_rank, INT),
@@ -61,7 +77,7 @@ static json_t *encode(const void *member, enum kind kind)
     case INT:
         return json_integer(*(const int *)member);
     case LONG:
-        return json_integer(*(const long long *)member);
+        return json_integer(*(const int64_t *)member);
     case TEXT:
         return wire_from_text(*(char *const *)member);
     default:
@@ -79,7 +95,7 @@ static void decode(void *member, enum kind kind, const json_t *value)
         *(int *)member = (int)json_integer_value(value);
         break;
     case LONG:
-        *(long long *)member = json_integer_value(value);
+        *(int64_t *)member = json_integer_value(value);
         break;
     case TEXT:
         *(char **)member = wire_to_text(value);
@@ -106,6 +122,18 @@ static void decode_all(void *record, const struct field *fields, const json_t *o
                json_object_get(object, fields->name));
 }
 
+static void release_all(void *record, const struct field *fields)
+{
+    for (; fields->name; fields++) {
+        void *member = (char *)record + fields->offset;
+
+        if (fields->kind == TEXT)
+            free(*(char **)member);
+        else if (fields->kind == LIST)
+            strv_release(member);
+    }
+}
+
 static long long soft_limit(int resource)
 {
     struct rlimit limit;
@@ -124,7 +152,7 @@ struct request *request_create(void)
         .umask = (int)umask(0),
         .stack_limit = soft_limit(RLIMIT_STACK),
         .core_limit = soft_limit(RLIMIT_CORE),
-        .bind = true,
+
         .tune = true,
     };
     umask((mode_t)request->umask);
@@ -141,10 +169,10 @@ void request_destroy(struct request *request)
     free(request->parts);
     hosts_destroy(request->hosts);
     strv_release(&request->rsh);
-    strv_release(&request->stage_files);
-    strv_release(&request->env);
-    free(request->output);
-    free(request->error);
+    free(request->plan);
+    free(request->card_agent);
+    wish_release(&request->wish);
+    release_all(request, request_fields);
     free(request);
 }
 
@@ -152,6 +180,34 @@ struct part *request_add_part(struct request *request)
 {
     request->parts = xextend(request->parts, request->part_count, sizeof *request->parts);
     return &request->parts[request->part_count++];
+}
+
+int request_add_wish(struct request *request, const char *name, const char *value,
+                     struct error *error)
+{
+    strv_addf(&request->wishes, "%s=%s", name, value);
+    return wish_set(&request->wish, name, value, error);
+}
+
+int request_read_wishes(const struct strv *wishes, struct wish *wish, struct error *error)
+{
+    int result = 0;
+
+    *wish = (struct wish){0};
+    for (size_t i = 0; result == 0 && i < wishes->count; i++) {
+        const char *value = strchrnul(wishes->items[i], '=');
+        char *name = xstrndup(wishes->items[i], (size_t)(value - wishes->items[i]));
+
+        result = wish_set(wish, name, value + (*value == '='), error);
+        free(name);
+    }
+    return result;
+}
+
+void request_visible_env(const struct request *request, const struct part *part, struct strv *env)
+{
+    strv_add_all(env, request->env.items);
+    env_merge(env, &part->env);
 }
 
 json_t *request_to_json(const struct request *request)
@@ -164,6 +220,7 @@ struct request *request_from_json(const json_t *object)
     struct request *request = xcalloc(1, sizeof *request);
 
     decode_all(request, request_fields, object);
+    request_read_wishes(&request->wishes, &request->wish, &(struct error){0});
     return request;
 }
 
@@ -180,7 +237,5 @@ void part_from_json(struct part *part, const json_t *object)
 
 void part_release(struct part *part)
 {
-    strv_release(&part->argv);
-    strv_release(&part->env);
-    free(part->directory);
+    release_all(part, part_fields);
 }

@@ -3,20 +3,27 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "alloc/hosts.h"
 #include "alloc/layout.h"
 #include "base/strv.h"
+#include "topo/wish.h"
 
 enum {
     STDIN_ALL = -1,
     STDIN_NONE = -2
 };
 
+enum {
+    REQUEST_MAX_CORES = 65535
+}; /* for one rank */
+
 /* One program of a job. */
 struct part {
     struct strv argv;
     int ranks;       /* 0 where the shape decides; that takes a job of one part */
+    int cores;       /* for each rank; 0 where -c was not given */
     char *directory; /* absolute */
     bool clean_env;  /* whether the caller's environment is withheld */
     struct strv env; /* set on top of it */
@@ -29,11 +36,29 @@ struct request {
     /* Where it runs. These stay with the launcher. */
     struct hosts *hosts; /* NULL for the surrounding allocation, or else this machine */
     struct shape shape;
+    int ranks_per_card;
+    char *plan; /* the path of a saved one, or NULL */
+    char *card_agent;
     int spare_nodes;
     struct strv rsh; /* empty for the site's launcher, or else ssh */
     double node_timeout;
     bool stage;
     struct strv stage_files;
+
+    /* What it gets of each node. Here and below, what was not given is 0 or NULL. */
+    struct strv wishes; /* NAME=VALUE, from which `wish` follows */
+    struct wish wish;
+    bool overcommit;
+    int64_t memory;
+    int64_t memory_per_core;
+    char *card_prefix;
+    char *card_postfix;
+
+    /* What is measured and controlled. */
+    char *frequency;
+    char *tracker;
+    char *report;
+    bool summary;
 
     /* How it ends. */
     double grace;
@@ -45,9 +70,9 @@ struct request {
     /* What its ranks find. */
     struct strv env; /* the caller's */
     int umask;
-    long long stack_limit; /* soft limits; -1 for none */
-    long long core_limit;
-    bool bind;
+    int64_t stack_limit; /* soft limits; -1 for none */
+    int64_t core_limit;
+
     bool tune;
     bool verbose;
 
@@ -66,6 +91,16 @@ void request_destroy(struct request *request);
 
 /* The new part is valid until the next is added. */
 struct part *request_add_part(struct request *request);
+
+/* Takes one of the options of topo/wish.h. */
+int request_add_wish(struct request *request, const char *name, const char *value,
+                     struct error *error);
+/* Makes a new wish from such a list. Release it even after a failure. */
+int request_read_wishes(const struct strv *wishes, struct wish *wish, struct error *error);
+
+/* Appends the variables that may hide devices from a part: the caller's, passed on or not, with
+ * the part's own on top. */
+void request_visible_env(const struct request *request, const struct part *part, struct strv *env);
 
 /* What an agent needs, without the parts: a new reference. */
 json_t *request_to_json(const struct request *request);

@@ -20,6 +20,26 @@ struct block {
     int each;
 };
 
+int *rankmap_renumber(const int *node_of_rank, int size, int limit, int **renumbered, size_t *count)
+{
+    int *old = xcalloc((size_t)limit, sizeof(int));
+    int *new_plus_one = xcalloc((size_t)limit, sizeof(int));
+
+    *renumbered = xcalloc((size_t)size, sizeof(int));
+    *count = 0;
+    for (int rank = 0; rank < size; rank++) {
+        int node = node_of_rank[rank];
+
+        if (!new_plus_one[node]) {
+            old[(*count)++] = node;
+            new_plus_one[node] = (int)*count;
+        }
+        (*renumbered)[rank] = new_plus_one[node] - 1;
+    }
+    free(new_plus_one);
+    return old;
+}
+
 struct rankmap *rankmap_create(int *node_of_rank, int size)
 {
     struct rankmap *map = xcalloc(1, sizeof *map);

@@ -13,6 +13,11 @@ enum {
 
 struct rankmap;
 
+/* Turns any numbering of nodes, each below `limit`, into that one: sets `renumbered` to an array
+ * by rank, and returns the old number of each of the `count` nodes. The caller frees both. */
+int *rankmap_renumber(const int *node_of_rank, int size, int limit, int **renumbered,
+                      size_t *count);
+
 /* Takes ownership of the array. */
 struct rankmap *rankmap_create(int *node_of_rank, int size);
 void rankmap_destroy(struct rankmap *map);

@@ -5,9 +5,16 @@ libmuster_a_SOURCES += \
 	launcher/process.c launcher/process.h \
 	launcher/protocol.h \
 	launcher/commands/agent.c \
+	launcher/commands/atlas.c launcher/commands/atlas.h \
+	launcher/commands/chart.c launcher/commands/chart.h \
+	launcher/commands/node_options.c launcher/commands/node_options.h \
+	launcher/commands/plan.c \
 	launcher/commands/run.c \
 	launcher/commands/run_options.c launcher/commands/run_options.h \
 	launcher/commands/commands.h \
+	launcher/job/account.c launcher/job/account.h \
+	launcher/job/admission.c launcher/job/admission.h \
+	launcher/job/cards.c launcher/job/cards.h \
 	launcher/job/describe.c launcher/job/describe.h \
 	launcher/job/desk.c launcher/job/desk.h \
 	launcher/job/ending.c launcher/job/ending.h \
@@ -25,6 +32,7 @@ libmuster_a_SOURCES += \
 	launcher/job/spawns.c launcher/job/spawns.h \
 	launcher/job/stage.c launcher/job/stage.h \
 	launcher/job/state.c launcher/job/state.h \
+	launcher/job/survey.c launcher/job/survey.h \
 	launcher/job/tuning.c launcher/job/tuning.h \
 	launcher/job/worlds.c launcher/job/worlds.h \
 	launcher/tree/dial.c launcher/tree/dial.h \
@@ -37,6 +45,8 @@ libmuster_a_SOURCES += \
 	launcher/tree/roll.c launcher/tree/roll.h \
 	launcher/tree/tree.c launcher/tree/tree.h \
 	launcher/agent/agent.c launcher/agent/agent.h \
+	launcher/agent/binding.c launcher/agent/binding.h \
+	launcher/agent/company.c launcher/agent/company.h \
 	launcher/agent/crew.c launcher/agent/crew.h \
 	launcher/agent/doorway.c launcher/agent/doorway.h \
 	launcher/agent/environment.c launcher/agent/environment.h \
@@ -51,4 +61,5 @@ libmuster_a_SOURCES += \
 	launcher/agent/segments.c launcher/agent/segments.h \
 	launcher/agent/staging.c launcher/agent/staging.h \
 	launcher/agent/stream.c launcher/agent/stream.h \
+	launcher/agent/tenancy.c launcher/agent/tenancy.h \
 	launcher/agent/wireup.c launcher/agent/wireup.h

@@ -17,6 +17,7 @@ static const struct command {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", command_run},
+    {"plan", command_plan},
     {"agent", command_agent},
 };
 
@@ -24,7 +25,8 @@ static const struct option_table table = {
     "muster COMMAND [OPTIONS] ...",
     "Launches MPI jobs, on this machine or on many.\n\n"
     "Commands:\n"
-    "  run    launch a job, such as: muster run -n 4 ./program\n\n"
+    "  run    launch a job, such as: muster run -n 4 ./program\n"
+    "  plan   show where it would put each rank\n\n"
     "Each command has its own --help, and 'man muster' tells all.",
     (const struct option_row[]){{0}},
 };
@@ -84,7 +86,7 @@ int main(int argc, char **argv)
     memory_on_exhaustion(exit_for_lack_of_memory);
     fill_closed_descriptors();
     int status = dispatch(argc, argv);
-    if (fflush(stdout) != 0) {
+    if (fflush(stdout) != 0 || ferror(stdout)) {
         perror("muster: cannot write stdout");
         return STATUS_ERROR;
     }

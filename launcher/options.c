@@ -20,9 +20,14 @@ void options_print_version(void)
     puts("muster " PACKAGE_VERSION);
 }
 
+static bool is_optional(const struct option_row *row)
+{
+    return row->argument && row->argument[0] == '[' && strchr(row->argument, ']')[1] == '\0';
+}
+
 static void print_row(const struct option_row *row)
 {
-    bool optional = row->argument && row->argument[0] == '[';
+    bool optional = is_optional(row);
     int width = printf(row->letter ? "  -%c, " : "     %c", row->letter ? row->letter : ' ');
 
     width += printf("--%s%s%s", row->name,
@@ -59,9 +64,9 @@ static struct option *translate(const struct option_row *rows, struct buffer *le
 
     buffer_printf(letters, "+:hV");
     for (const struct option_row *row = rows; row->name || row->help; row++) {
-        int kind = !row->argument            ? no_argument
-                   : row->argument[0] == '[' ? optional_argument
-                                             : required_argument;
+        int kind = !row->argument     ? no_argument
+                   : is_optional(row) ? optional_argument
+                                      : required_argument;
 
         if (!row->name)
             continue;
@@ -88,7 +93,8 @@ static const struct option_row *find_row(const struct option_row *rows, int code
     return rows;
 }
 
-static int apply(const struct option_table *table, int code, const char *word, void *target,
+/* `targets` has one for each row. */
+static int apply(const struct option_table *table, int code, const char *word, void *const *targets,
                  struct error *error)
 {
     bool is_long = strncmp(word, "--", 2) == 0;
@@ -108,14 +114,16 @@ static int apply(const struct option_table *table, int code, const char *word, v
     const struct option_row *row = code == '?' ? NULL : find_row(table->rows, code);
     if (!row || (is_long && strlen(row->name) + 2 != (size_t)length))
         return error_set(error, "unknown option %.*s", length, word);
-    if (row->apply(target, optarg, error) == 0)
+    if (row->apply(targets[row - table->rows], optarg, error) == 0)
         return 0;
+    if (strncmp(error->text, "--", 2) == 0 && is_long) /* it names the option already */
+        return -1;
     return is_long ? error_set(error, "--%s: %s", row->name, error->text)
                    : error_set(error, "-%c: %s", row->letter, error->text);
 }
 
-int options_parse(const struct option_table *table, int argc, char **argv, void *target,
-                  struct error *error)
+static int parse(const struct option_table *table, int argc, char **argv, void *const *targets,
+                 struct error *error)
 {
     struct buffer letters = {0};
     struct option *options = translate(table->rows, &letters);
@@ -125,10 +133,41 @@ int options_parse(const struct option_table *table, int argc, char **argv, void 
     for (int word = 1, code;
          result == 0 && (code = getopt_long(argc, argv, letters.data, options, NULL)) != -1;
          word = optind)
-        result = apply(table, code, argv[word], target, error);
+        result = apply(table, code, argv[word], targets, error);
     free(options);
     buffer_release(&letters);
     return result < 0 ? result : optind;
+}
+
+int options_parse_groups(const struct option_table *table, const struct option_group *groups,
+                         int argc, char **argv, struct error *error)
+{
+    struct option_row *rows = NULL;
+    void **targets = NULL;
+    size_t count = 0;
+
+    for (; groups->rows; groups++) {
+        for (const struct option_row *row = groups->rows; row->name || row->help; row++, count++) {
+            rows = xextend(rows, count, sizeof *rows);
+            targets = xextend(targets, count, sizeof *targets);
+            rows[count] = *row;
+            targets[count] = groups->target;
+        }
+    }
+    rows = xextend(rows, count, sizeof *rows);
+    targets = xextend(targets, count, sizeof *targets);
+    int result = parse(&(struct option_table){table->usage, table->purpose, rows}, argc, argv,
+                       targets, error);
+    free(targets);
+    free(rows);
+    return result;
+}
+
+int options_parse(const struct option_table *table, int argc, char **argv, void *target,
+                  struct error *error)
+{
+    return options_parse_groups(table, (struct option_group[]){{table->rows, target}, {0}}, argc,
+                                argv, error);
 }
 
 int options_status(int result, const char *command, const struct error *error)

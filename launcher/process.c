@@ -13,6 +13,7 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "launcher/usage/tracker.h"
 
 struct birth {
     _Alignas(16) char stack[32 << 10];
@@ -38,6 +39,16 @@ static int place_descriptors(const struct process_setting *setting)
     return setting->extra_to ? dup2(setting->extra_from, setting->extra_to) : 0;
 }
 
+static int take_place(const struct process_place *place)
+{
+    if ((place->door > 0 && tracker_enter(place->door) < 0) ||
+        (place->cpus && sched_setaffinity(0, place->cpus_size, place->cpus) < 0))
+        return -1;
+    return place->nodes
+               ? (int)syscall(SYS_set_mempolicy, place->policy, place->nodes, place->node_bits)
+               : 0;
+}
+
 /* Shares its parent's memory until the exec, so it makes system calls and nothing else. It shares
  * errno too, which neither side sets unless it fails. */
 __attribute__((no_sanitize("address", "thread"))) static int become(void *argument)
@@ -50,10 +61,10 @@ __attribute__((no_sanitize("address", "thread"))) static int become(void *argume
     if (!setting->outlives_parent)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() == birth->parent && (setting->new_session ? setsid() : setpgid(0, 0)) >= 0 &&
-        place_descriptors(setting) >= 0 &&
+        take_place(&setting->place) == 0 && place_descriptors(setting) >= 0 &&
         (!setting->directory || chdir(setting->directory) == 0) &&
         (!setting->open_files || setrlimit(RLIMIT_NOFILE, setting->open_files) == 0) &&
-        (!setting->cpus || sched_setaffinity(0, setting->cpus_size, setting->cpus) == 0) &&
+
         sigprocmask(SIG_SETMASK, &none, NULL) == 0)
         execve(setting->path, setting->argv, setting->env ? setting->env : environ);
     birth->failure = errno ? errno : ESRCH;

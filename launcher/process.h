@@ -10,6 +10,16 @@ enum {
     PROCESS_NULL = -1
 }; /* in place of a descriptor: /dev/null */
 
+/* A zeroed struct leaves a process where this one is. */
+struct process_place {
+    cpu_set_t *cpus;
+    size_t cpus_size;
+    unsigned long *nodes; /* these three are for set_mempolicy() */
+    unsigned long node_bits;
+    int policy;
+    int door; /* see launcher/usage/tracker.h; above 0 if there is one */
+};
+
 struct process_setting {
     const char *path;
     char *const *argv;
@@ -20,9 +30,8 @@ struct process_setting {
     int extra_to;
     bool new_session; /* else it gets a new process group */
     bool outlives_parent;
-    const cpu_set_t *cpus; /* NULL for this process's own */
-    size_t cpus_size;
-    const struct rlimit *open_files; /* NULL likewise */
+    struct process_place place;
+    const struct rlimit *open_files; /* NULL for this process's own */
 };
 
 /* Returns once the program runs, with no signal blocked. Fails with errno.

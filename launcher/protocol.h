@@ -1,7 +1,7 @@
 /* What the launcher and its agents say to each other: the types of frames, and their bodies.
  *
- * A node is addressed by its index in the job's host list. A target is {"node", "name", "user"},
- * and has "address", "port" and "key" too once a site's launcher has started its agent.
+ * A node is addressed by its index in the job's host list. A target is {"node", "name", "user",
+ * "agent"}, and has "address", "port" and "key" too once a site's launcher has started its agent.
  */
 #pragma once
 
@@ -35,40 +35,46 @@ enum {
 
 enum message {
     /* Between neighbours. */
-    MESSAGE_SETUP =
-        1,         /* down: {"node", "name", "job", "agent", "rsh", "site", "stage", "timeout"} */
-    MESSAGE_REACH, /* down: {"targets"} */
+    MESSAGE_SETUP = 1, /* down: {"node", "name", "job", "agent", "rsh", "site", "stage", "timeout",
+                        * "wishes", "survey"} */
+    MESSAGE_REACH,     /* down: {"targets"} */
     MESSAGE_UNREACHED, /* up: {"target"}, which has gained a "why"; the receiver tries for itself */
     MESSAGE_BEAT,
     MESSAGE_GATHER,      /* up: {"key", "members"}, with data */
-    MESSAGE_GATHERED,    /* down: {"key", "number", "worlds", "error"}, with data */
+    MESSAGE_GATHERED,    /* down: {"key", "number", "worlds", "error", "more"}, with data */
     MESSAGE_OUTPUT,      /* up: {"task", "fd", "last"}, with data */
     MESSAGE_OUTPUT_PART, /* the same, when the next one goes on with its line */
     MESSAGE_CREDIT,      /* down: {"bytes"} of output frames that have been passed on */
     MESSAGE_DONE,        /* up: all output is sent, and nothing is left on these nodes */
 
     /* From the launcher. */
-    MESSAGE_STAGE,  /* {"name", "executable", "offset"}, with data; for nodes yet to start */
-    MESSAGE_START,  /* {"request", "world"}: see launcher/agent/plan.h */
-    MESSAGE_INPUT,  /* data; none at its end */
-    MESSAGE_SIGNAL, /* {"signal" by name, "final": whether it asks the job to end} */
-    MESSAGE_ASK,    /* {"world"}: who is late? */
-    MESSAGE_GONE,   /* {"world", "rank"} has failed, and the job goes on */
-    MESSAGE_END,    /* no rank runs any more */
+    MESSAGE_STAGE,    /* {"name", "executable", "offset"}, with data; for nodes yet to start */
+    MESSAGE_START,    /* {"request", "world"}: see launcher/agent/plan.h */
+    MESSAGE_GO,       /* {"world"} has been admitted everywhere */
+    MESSAGE_DESCRIBE, /* the hardware */
+    MESSAGE_INPUT,    /* data; none at its end */
+    MESSAGE_SIGNAL,   /* {"signal" by name, "final": whether it asks the job to end} */
+    MESSAGE_ASK,      /* {"world"}: who is late? */
+    MESSAGE_GONE,     /* {"world", "rank"} has failed, and the job goes on */
+    MESSAGE_END,      /* no rank runs any more */
 
     /* To the launcher. */
-    MESSAGE_READY,   /* from the first agent: {"directory"} */
-    MESSAGE_HELLO,   /* {"cores", "fabric", "interfaces", "machine"} */
-    MESSAGE_STAGED,  /* one for each MESSAGE_STAGE */
-    MESSAGE_STARTED, /* {"world"} */
-    MESSAGE_CONTACT, /* {"world"}: a first local rank has connected */
-    MESSAGE_SKIPPED, /* {"world", "rank"}: a first local rank has ended without connecting */
+    MESSAGE_READY,       /* from the first agent: {"directory"} */
+    MESSAGE_HELLO,       /* {"cores", "gpus", "card", "fabric", "interfaces", "machine", "kind"} */
+    MESSAGE_DESCRIPTION, /* see alloc/hardware.h */
+    MESSAGE_ADMITTED,    /* {"world"} has its resources here, and waits for MESSAGE_GO */
+    MESSAGE_USAGE,       /* see launcher/usage/report.h */
+    MESSAGE_STAGED,      /* one for each MESSAGE_STAGE */
+    MESSAGE_STARTED,     /* {"world"} */
+    MESSAGE_CONTACT,     /* {"world"}: a first local rank has connected */
+    MESSAGE_SKIPPED,     /* {"world", "rank"}: a first local rank has ended without connecting */
     MESSAGE_LATE, /* {"world", "silent" ranks, "gathered": whether the node has reached a fence} */
     MESSAGE_FAILED, /* {"world", "status", "cause"}, and "rank" and "running" if one has started */
     MESSAGE_FINISHED,    /* {"world"} has no local rank left */
     MESSAGE_TAKEN,       /* {"received", "consumed", "closed"}: progress with the input */
     MESSAGE_CALL,        /* {"id", "request"}: see pmix-server/exchange.h */
     MESSAGE_NOTICE,      /* {"text"} */
+    MESSAGE_WARNING,     /* {"text"}, which is shown once for all nodes */
     MESSAGE_ERROR,       /* {"text"}: the job cannot go on */
     MESSAGE_INTERRUPTED, /* {"signal"} has asked the agent to end */
     MESSAGE_SILENT,      /* {"node", "seconds"}; 0 when it is heard again */

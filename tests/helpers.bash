@@ -10,6 +10,7 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 LC_ALL=C
 setup() {
     # Every process of this test's jobs carries the mark, so that leftovers can be found.
     export TEST_MARK=$$-$RANDOM$RANDOM
+    export MUSTER_LEDGER=$TEST_MARK # tests run side by side
     cd "$BATS_TEST_TMPDIR" || return
     exec </dev/null
     if [[ ${TESTBED_WANTED:-} && ! ${TESTBED_DIR:-} ]]; then

@@ -12,22 +12,6 @@ enum {
     MOST = 65535 /* for any count, index or list's length */
 };
 
-const struct wish_option wish_options[] = {
-    {"cpu-bind", "TYPE", "none, cores, threads, sockets, map_cpu:LIST..."},
-    {"mem-bind", "TYPE", "none, local, prefer, hbm, map_mem:LIST..."},
-    {"hint", "HINT", "[no]multithread, compute_bound, memory_bound"},
-    {"threads-per-core", "N", "use at most N hardware threads of a core"},
-    {"ntasks-per-socket", "N", "put at most N ranks on a socket"},
-    {"socket-distribution", "HOW", "block, cyclic or fcyclic over a node's sockets"},
-    {"core-kind", "KIND", "use any, only fast or only slow cores"},
-    {"thread-order", "ORDER", "OpenMP threads: compact, scatter or balanced"},
-    {"gres", "LIST", "devices on each node: gpu[:TYPE]:N, mic:N"},
-    {"gpus-per-task", "[TYPE:]N", "give each rank N GPUs of its own"},
-    {"gpu-bind", "TYPE", "closest, none, single:N, map_gpu:LIST..."},
-    {"gpu-visibility", "WHICH", "a rank sees: mine, or all with its own first"},
-    {NULL},
-};
-
 static void release_list(struct wish_list *list)
 {
     for (size_t i = 0; i < list->count; i++)

@@ -96,16 +96,8 @@ struct wish {
     bool all_gpus_visible;
 };
 
-struct wish_option {
-    const char *name; /* without the dashes */
-    const char *argument;
-    const char *help;
-};
-
-/* Ends with a NULL name. `socket-distribution` is the second level of srun's -m. */
-extern const struct wish_option wish_options[];
-
-/* A later value of an option replaces an earlier one. Errors start with the option's name.
+/* Takes an option's name without its dashes; `socket-distribution` is the second level of -m.
+ * A later value of an option replaces an earlier one. Errors start with the option's name.
  * After a failure the wish is fit only for wish_release(). */
 int wish_set(struct wish *wish, const char *option, const char *value, struct error *error);
 void wish_release(struct wish *wish);

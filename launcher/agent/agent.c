@@ -10,11 +10,12 @@
 #include "base/quantity.h"
 #include "base/queue.h"
 #include "base/wire.h"
-#include "launcher/agent/crew.h"
+#include "launcher/agent/company.h"
 #include "launcher/agent/family.h"
 #include "launcher/agent/segments.h"
 #include "launcher/agent/staging.h"
 #include "launcher/protocol.h"
+#include "launcher/usage/reaper.h"
 
 /* What ranks leave behind has this long to close their streams, as a `tee` would. */
 #define STRAY_PATIENCE 0.5
@@ -33,8 +34,8 @@ struct agent {
     struct wireup *wireup;
     struct outlets *outlets;
     struct crew_setting crew_setting;
-    struct queue crews;
-    int ranks_so_far;
+    struct company *company;
+    json_t *setup;
 
     enum phase phase;
     bool orphaned;
@@ -46,17 +47,9 @@ struct agent {
     ev_signal signals[4];
 };
 
-static struct crew *find_crew(const struct agent *agent, const char *world)
-{
-    for (size_t i = agent->crews.count; i-- > 0;)
-        if (strcmp(crew_world(queue_at(&agent->crews, i))->name, world) == 0)
-            return queue_at(&agent->crews, i);
-    return NULL;
-}
-
 static void on_advance(void *context, const char *world, int rank, enum wireup_stage stage)
 {
-    struct crew *crew = find_crew(context, world);
+    struct crew *crew = company_find(((struct agent *)context)->company, world);
 
     if (crew)
         crew_advance(crew, rank, stage);
@@ -64,7 +57,7 @@ static void on_advance(void *context, const char *world, int rank, enum wireup_s
 
 static void on_abort(void *context, const char *world, int rank, int code, const char *message)
 {
-    struct crew *crew = find_crew(context, world);
+    struct crew *crew = company_find(((struct agent *)context)->company, world);
 
     if (crew)
         crew_abort(crew, rank, code, message);
@@ -106,25 +99,22 @@ static bool is_signal_being_handled(struct agent *agent)
     return handled;
 }
 
-static bool are_crews_quiet(const struct agent *agent)
-{
-    for (size_t i = 0; i < agent->crews.count; i++)
-        if (!crew_is_quiet(queue_at(&agent->crews, i)))
-            return false;
-    return true;
-}
-
 static void clean_up(struct agent *agent)
 {
     const char *working = scratch_working_path(agent->node.scratch);
+    json_t *usage = agent->node.meter ? meter_finish(agent->node.meter) : NULL;
 
+    if (usage)
+        node_tell(&agent->node, MESSAGE_USAGE, usage);
     family_sweep();
     if (agent->outlets)
         outlets_close(agent->outlets);
     wireup_destroy(agent->wireup);
     agent->wireup = NULL;
-    while (agent->crews.count > 0)
-        crew_destroy(queue_pop(&agent->crews));
+    company_destroy(agent->company);
+    agent->company = NULL;
+    meter_destroy(agent->node.meter);
+    agent->node.meter = NULL;
     scratch_remove(agent->node.scratch);
     if (agent->node.tree && access(working, F_OK) == 0)
         node_notice(&agent->node, "files that ranks made on %s are kept in %s", agent->node.name,
@@ -137,15 +127,15 @@ static void on_review(struct ev_loop *loop, ev_prepare *watcher, int events)
 
     ev_prepare_stop(loop, watcher);
     if (agent->phase == LINGERING &&
-        (are_crews_quiet(agent) || ev_now(loop) - agent->lingering_since > STRAY_PATIENCE) &&
+        (company_is_quiet(agent->company) ||
+         ev_now(loop) - agent->lingering_since > STRAY_PATIENCE) &&
         !is_signal_being_handled(agent)) {
         agent->phase = DRAINING;
-        for (size_t i = 0; i < agent->crews.count; i++)
-            crew_cut_streams(queue_at(&agent->crews, i));
+        company_cut_streams(agent->company);
     }
     if (agent->phase != LINGERING)
         ev_timer_stop(loop, &agent->linger);
-    if (agent->phase == DRAINING && (agent->orphaned || are_crews_quiet(agent)) &&
+    if (agent->phase == DRAINING && (agent->orphaned || company_is_quiet(agent->company)) &&
         relay_is_idle(agent->relay)) {
         agent->phase = FINISHED;
         clean_up(agent);
@@ -175,8 +165,7 @@ static void signal_job(struct agent *agent, int number, bool final)
 {
     if (final)
         agent->final_signal = number;
-    for (size_t i = 0; i < agent->crews.count; i++)
-        crew_signal(queue_at(&agent->crews, i), number, final);
+    company_signal(agent->company, number, final);
     /* These three are meant for every process, also those that have left their rank's group. */
     if (number == SIGSTOP || number == SIGCONT || number == SIGKILL) {
         size_t count;
@@ -228,44 +217,80 @@ static void set_soft_limit(int resource, long long wanted)
     setrlimit(resource, &limit);
 }
 
-/* The ranks inherit all of this. */
-static void adopt_request(struct agent *agent, const json_t *object)
+static void on_killed(void *context, void *owner, const char *cause)
 {
-    struct request *request = agent->node.request = request_from_json(object);
+    if (owner)
+        crew_take_kill(owner, cause);
+    else
+        node_warn(&((struct agent *)context)->node, "a detached process %s", cause);
+}
 
+static void on_reaped(void *context, const struct remains *remains)
+{
+    const struct agent *agent = context;
+
+    if (agent->node.meter)
+        meter_reaped(agent->node.meter, remains);
+}
+
+/* The ranks inherit the mask and the limits. */
+static int adopt_request(struct agent *agent, const json_t *start, struct error *error)
+{
+    struct node *node = &agent->node;
+    const struct request *request = node->request =
+        request_from_json(json_object_get(start, "request"));
+    bool serves = node->index != NO_NODE;
+
+    node->linked_pmix = wire_to_text(json_object_get(json_object_get(start, "world"), "libpmix"));
     umask((mode_t)request->umask);
     set_soft_limit(RLIMIT_STACK, request->stack_limit);
     set_soft_limit(RLIMIT_CORE, request->core_limit);
     set_soft_limit(RLIMIT_MEMLOCK, -1);
+    node->meter = meter_create(
+        &(struct meter_setting){node->loop, node->name, scratch_path(node->scratch),
+                                serves ? request->tracker : NULL, request->frequency,
+                                serves && (request->report || request->summary),
+                                serves && (request->memory || request->memory_per_core),
+                                leads_elsewhere, on_killed, agent},
+        error);
+    if (!node->meter)
+        return -1;
+    agent->company = company_create(agent->crew_setting);
+    return 0;
 }
 
-static void start_world(struct agent *agent, const json_t *body)
+static void start_world(struct agent *agent, struct frame *frame)
 {
-    json_t *description = json_object_get(body, "world");
+    const json_t *body = frame_body(frame);
     struct error error;
 
-    if (agent->phase != RUNNING || find_crew(agent, wire_name(description, "name")))
+    if (agent->phase != RUNNING)
         return;
-    if (!agent->node.request) {
-        adopt_request(agent, json_object_get(body, "request"));
-        agent->node.linked_pmix = wire_to_text(json_object_get(description, "libpmix"));
-    }
-    struct plan *plan = plan_create(&agent->node, description, agent->ranks_so_far, &error);
-    if (!plan) {
+    if (!agent->node.request && adopt_request(agent, body, &error) < 0)
         node_fail(&agent->node, error.text);
+    if (agent->company)
+        company_receive(agent->company, frame);
+    else
         node_tell(&agent->node, MESSAGE_FINISHED,
-                  json_pack("{ss}", "world", wire_name(description, "name")));
-        return;
-    }
-    agent->ranks_so_far += plan->world.local_count;
-    wireup_add_world(agent->wireup, &plan->world, json_object_get(description, "nodes"));
-    queue_push(&agent->crews, crew_create(&agent->crew_setting, plan));
+                  json_pack("{ss}", "world", wire_name(json_object_get(body, "world"), "name")));
 }
 
-static void set_up(struct agent *agent, const json_t *setup)
+static void describe_hardware(const struct node *node)
+{
+    struct error error;
+    json_t *description = hardware_to_json(node->hardware, &error);
+
+    if (description)
+        node_tell(node, MESSAGE_DESCRIPTION, description);
+    else
+        node_fail(node, error.text);
+}
+
+static void set_up(struct agent *agent, json_t *setup)
 {
     struct node *node = &agent->node;
 
+    agent->setup = json_incref(setup);
     node->tree = relay_tree(agent->relay);
     node->index = tree_node(node->tree);
     node->name = wire_text(setup, "name");
@@ -288,7 +313,7 @@ static void on_survey(struct ev_loop *loop, ev_idle *watcher, int events)
     struct error error;
 
     ev_idle_stop(loop, watcher);
-    if (agent->phase == RUNNING && node_survey(&agent->node, &error) < 0)
+    if (agent->phase == RUNNING && node_survey(&agent->node, agent->setup, &error) < 0)
         node_fail(&agent->node, error.text);
 }
 
@@ -296,7 +321,6 @@ static void deliver(void *context, struct branch *from, struct frame *frame)
 {
     struct agent *agent = context;
     json_t *body = frame_body(frame);
-    struct crew *crew;
     struct error error;
     int number;
 
@@ -314,20 +338,22 @@ static void deliver(void *context, struct branch *from, struct frame *frame)
         node_tell(&agent->node, MESSAGE_STAGED, NULL);
         break;
     case MESSAGE_START:
-        start_world(agent, body);
+        start_world(agent, frame);
         break;
+    case MESSAGE_GO:
     case MESSAGE_INPUT:
-        if (agent->crews.count > 0)
-            crew_feed(queue_at(&agent->crews, 0), frame);
+    case MESSAGE_ASK:
+        if (agent->company)
+            company_receive(agent->company, frame);
+        break;
+    case MESSAGE_DESCRIBE:
+        describe_hardware(&agent->node);
         break;
     case MESSAGE_SIGNAL:
         if (quantity_parse_signal(wire_name(body, "signal"), &number, &error) == 0)
             signal_job(agent, number, wire_bool(body, "final"));
         break;
-    case MESSAGE_ASK:
-        if ((crew = find_crew(agent, wire_name(body, "world"))))
-            crew_report_late(crew);
-        break;
+
     case MESSAGE_END:
         end_job(agent);
         break;
@@ -363,17 +389,20 @@ int agent_run(int in, int out, enum relay_parent parent, const struct scratch *s
 
     getrlimit(RLIMIT_NOFILE, &agent.crew_setting.open_files);
     set_soft_limit(RLIMIT_NOFILE, -1);
-    if (!(agent.node.loop = ev_default_loop(EVFLAG_SIGNALFD | EVFLAG_NOSIGMASK | EVFLAG_NOENV)))
+    if (!(agent.node.loop = ev_loop_new(EVFLAG_SIGNALFD | EVFLAG_NOSIGMASK | EVFLAG_NOENV)))
         return STATUS_ERROR;
     strv_add_all(&agent.node.own_env, environ);
+    reaper_open(agent.node.loop, on_reaped, &agent);
     watch(&agent);
     agent.relay = relay_create(agent.node.loop, in, out, parent,
                                (struct relay_owner){&agent, deliver, on_orphaned, ask_for_review});
     ev_run(agent.node.loop, 0);
 
-    queue_release(&agent.crews);
+    json_decref(agent.setup);
     outlets_destroy(agent.outlets);
     relay_destroy(agent.relay);
+    reaper_close(agent.node.loop);
+    ev_loop_destroy(agent.node.loop);
     node_release(&agent.node);
     return 0;
 }

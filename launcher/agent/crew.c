@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <hwloc/glibc-sched.h>
 #include <pty.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -10,16 +9,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "alloc/card.h"
 #include "base/env.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/wire.h"
+#include "launcher/agent/binding.h"
 #include "launcher/agent/environment.h"
 #include "launcher/agent/segments.h"
 #include "launcher/agent/staging.h"
 #include "launcher/agent/stream.h"
 #include "launcher/process.h"
 #include "launcher/protocol.h"
+#include "launcher/usage/reaper.h"
 #include "pmix-server/pmi_server.h"
 
 /* Between batches the loop turns, to reap ranks and to hear signals. */
@@ -41,9 +43,9 @@ struct start {
     struct rank *rank;
     const char *name;
     struct birth *birth;
-    struct strv own_env;
-    char **env;
-    cpu_set_t *cpus;
+    struct strv env;
+    struct process_place place;
+    int metered;
 };
 
 /* One part of the plan, as this node runs it. */
@@ -87,7 +89,7 @@ static int local_index(const struct rank *rank)
 }
 
 /* What it wrote last goes ahead of the news. */
-static void report_failure(struct rank *rank, int status, const char *cause)
+static void report_failure(struct rank *rank, int status, const char *cause, bool aborts)
 {
     if (rank->failed)
         return;
@@ -96,13 +98,15 @@ static void report_failure(struct rank *rank, int status, const char *cause)
     stream_flush(rank->streams[1]);
     tell(rank->crew, MESSAGE_FAILED,
          json_pack("{si si so sb}", "rank", rank->number, "status", status, "cause",
-                   wire_from_text(cause), "running", ev_is_active(&rank->process)));
+                   wire_from_text(cause), "running", aborts));
 }
 
 static void check_finished(const struct crew *crew)
 {
-    if (crew->running == 0 && !ev_is_active(&crew->starter))
-        tell(crew, MESSAGE_FINISHED, NULL);
+    if (crew->running > 0 || ev_is_active(&crew->starter))
+        return;
+    tell(crew, MESSAGE_FINISHED, NULL);
+    tenancy_release(crew->at->tenancy, crew->plan);
 }
 
 static void on_rank_ended(struct ev_loop *loop, ev_child *watcher, int events)
@@ -113,16 +117,16 @@ static void on_rank_ended(struct ev_loop *loop, ev_child *watcher, int events)
 
     service_rank_ended(crew->service, crew->world, rank->number);
     pmi_server_poll(crew->pmi, local_index(rank));
-    ev_child_stop(loop, watcher);
+    reaper_stop(loop, watcher);
     if (status != 0) {
         char *cause = process_describe_end(status);
 
         report_failure(rank,
                        WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status),
-                       cause);
+                       cause, false);
         free(cause);
     } else if (rank->stage == WIREUP_CONNECTED && !crew->signalled) {
-        report_failure(rank, 1, "exited without calling MPI_Finalize");
+        report_failure(rank, 1, "exited without calling MPI_Finalize", false);
     }
     if (rank->stage == WIREUP_SILENT && !crew->told_skipped) {
         crew->told_skipped = true;
@@ -201,29 +205,9 @@ static int open_descriptors(struct rank *rank, struct process_setting *setting, 
     return setting->extra_from = pmi_server_open(crew->pmi, local_index(rank), error);
 }
 
-/* The result points into both lists, and the caller frees it. */
-static char **join_lists(const struct strv *first, const struct strv *second)
+static hwloc_const_bitmap_t cpus_of(const struct crew *crew, int local_rank)
 {
-    char **all = xcalloc(first->count + second->count + 1, sizeof *all);
-
-    memcpy(all, first->items, first->count * sizeof *all);
-    memcpy(all + first->count, second->items, second->count * sizeof *all);
-    return all;
-}
-
-/* NULL where the rank is not bound, or the topology is not this machine's. Free with CPU_FREE. */
-static cpu_set_t *affinity_of(const struct rank *rank, size_t *size)
-{
-    hwloc_topology_t topology = rank->crew->at->node->topology;
-    const struct world *world = rank->crew->world;
-
-    if (!world->cpus || !hwloc_topology_is_thissystem(topology))
-        return NULL;
-    hwloc_const_bitmap_t cpus = world->cpus[local_index(rank)];
-    cpu_set_t *set = xcheck(CPU_ALLOC((size_t)hwloc_bitmap_last(cpus) + 1));
-    *size = CPU_ALLOC_SIZE((size_t)hwloc_bitmap_last(cpus) + 1);
-    hwloc_cpuset_to_glibc_sched_affinity(topology, cpus, set, *size);
-    return set;
+    return crew->world->cpus ? crew->world->cpus[local_rank] : crew->at->node->hardware->usable;
 }
 
 /* Sets the error for a program that errno says cannot run, and returns the job's status. */
@@ -264,14 +248,21 @@ static int begin_start(struct rank *rank, struct start *start, struct error *err
                                       .open_files = &crew->at->open_files};
 
     *start = (struct start){rank, setting.argv[0]};
-    environment_of_rank(crew->plan, &program->env, local_index(rank), &start->own_env);
-    setting.env = start->env = join_lists(&program->env, &start->own_env);
-    setting.cpus = start->cpus = affinity_of(rank, &setting.cpus_size);
-    if (open_descriptors(rank, &setting, error) >= 0)
+    strv_add_all(&start->env, program->env.items);
+    environment_of_rank(crew->plan, local_index(rank), &start->env);
+    setting.env = start->env.items;
+    binding_prepare(crew->at->node, crew->plan, local_index(rank), &start->place);
+    setting.place = start->place;
+    start->metered = meter_add(crew->at->node->meter,
+                               &(struct meter_rank){crew->world->name, rank->number,
+                                                    cpus_of(crew, local_index(rank)), rank},
+                               &setting.place.door, error);
+    if (start->metered >= 0 && open_descriptors(rank, &setting, error) >= 0)
         start->birth = process_begin(&setting);
-    const int borrowed[] = {setting.stdio[1], setting.stdio[2], setting.extra_from};
+    const int borrowed[] = {setting.stdio[1], setting.stdio[2], setting.extra_from,
+                            setting.place.door};
     for (size_t i = 0; i < LENGTH(borrowed); i++)
-        if (borrowed[i] >= 0)
+        if (borrowed[i] > 0)
             close(borrowed[i]);
     return start->birth ? 0 : -1;
 }
@@ -285,25 +276,31 @@ static int finish_start(struct start *start, struct error *error)
 
     if (status == 0) {
         ev_child_set(&rank->process, pid, 0);
-        ev_child_start(rank->crew->at->node->loop, &rank->process);
+        reaper_start(rank->crew->at->node->loop, &rank->process);
+        meter_started(rank->crew->at->node->meter, start->metered, pid);
+        rank->crew->plan->metered[local_index(rank)] = start->metered;
         rank->crew->running++;
     }
-    CPU_FREE(start->cpus);
-    free(start->env);
-    strv_release(&start->own_env);
+    binding_release(&start->place);
+    strv_release(&start->env);
     return status;
 }
 
 static int prepare_program(struct crew *crew, size_t index, struct error *error)
 {
     const struct node *node = crew->at->node;
-    const struct part *part = &crew->plan->parts[index];
+    struct part *part = &crew->plan->parts[index];
     struct program *program = &crew->programs[index];
-    const char *name = part->argv.items[0];
+    char *name = part->argv.items[0];
     const char *search_path = env_get(&part->env, "PATH");
 
     if (program->path)
         return 0;
+    if (node->is_card) {
+        part->argv.items[0] = card_program(node->request, name);
+        free(name);
+        name = part->argv.items[0];
+    }
     program->directory = staging_directory(node, part->directory);
     char *inside = xasprintf("%s/.", program->directory);
     int entered = access(inside, X_OK) < 0
@@ -334,6 +331,18 @@ static void stop_starting(struct crew *crew, int status, const struct error *err
     check_finished(crew);
 }
 
+static void set_frequency(const struct crew *crew)
+{
+    hwloc_bitmap_t cpus = xcheck(hwloc_bitmap_alloc());
+    struct error why_not;
+
+    for (int i = 0; i < crew->world->local_count; i++)
+        hwloc_bitmap_or(cpus, cpus, cpus_of(crew, i));
+    if (meter_tune(crew->at->node->meter, cpus, &why_not) < 0)
+        node_warn(crew->at->node, "%s", why_not.text);
+    hwloc_bitmap_free(cpus);
+}
+
 /* No rank starts unless every program can be found. */
 static int prepare(struct crew *crew, struct error *error)
 {
@@ -344,6 +353,8 @@ static int prepare(struct crew *crew, struct error *error)
     for (int i = 0; status == 0 && i < crew->world->local_count; i++)
         status = prepare_program(crew, (size_t)world_program_of(crew->world, crew->ranks[i].number),
                                  error);
+    if (status == 0 && crew->at->node->request->frequency)
+        set_frequency(crew);
     return status;
 }
 
@@ -403,7 +414,7 @@ void crew_destroy(struct crew *crew)
         return;
     ev_idle_stop(crew->at->node->loop, &crew->starter);
     for (int i = 0; i < crew->world->local_count; i++) {
-        ev_child_stop(crew->at->node->loop, &crew->ranks[i].process);
+        reaper_stop(crew->at->node->loop, &crew->ranks[i].process);
         stream_destroy(crew->ranks[i].streams[0]);
         stream_destroy(crew->ranks[i].streams[1]);
     }
@@ -453,8 +464,16 @@ void crew_abort(struct crew *crew, int number, int code, const char *message)
 
     /* A status has eight bits, and a failure must not come out as 0. */
     if (rank)
-        report_failure(rank, code && !(code & 0xff) ? 1 : code & 0xff, cause);
+        report_failure(rank, code && !(code & 0xff) ? 1 : code & 0xff, cause,
+                       ev_is_active(&rank->process));
     free(cause);
+}
+
+void crew_take_kill(void *owner, const char *cause)
+{
+    struct rank *rank = owner;
+
+    report_failure(rank, STATUS_SIGNAL + SIGKILL, cause, false);
 }
 
 void crew_signal(struct crew *crew, int number, bool final)

@@ -6,6 +6,7 @@
 #include "launcher/agent/feed.h"
 #include "launcher/agent/outlets.h"
 #include "launcher/agent/plan.h"
+#include "launcher/agent/tenancy.h"
 #include "launcher/agent/wireup.h"
 
 struct crew;
@@ -15,6 +16,7 @@ struct crew_setting {
     const struct node *node;
     struct wireup *wireup;
     struct outlets *outlets;
+    struct tenancy *tenancy;
     struct rlimit open_files;         /* what ranks get */
     int pmi_fd;                       /* a low descriptor that no rank would otherwise inherit */
     void (*quietened)(void *context); /* crew_is_quiet() has become true */
@@ -30,6 +32,9 @@ const struct world *crew_world(const struct crew *crew);
 /* What the wire-up servers have seen a rank do. */
 void crew_advance(struct crew *crew, int rank, enum wireup_stage stage);
 void crew_abort(struct crew *crew, int rank, int code, const char *message);
+
+/* Takes the meter's word that it has killed a rank, which it knows as `owner`. */
+void crew_take_kill(void *owner, const char *cause);
 
 /* Signals the process group of each running rank. After a `final` signal no more are started. */
 void crew_signal(struct crew *crew, int number, bool final);

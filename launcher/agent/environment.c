@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "alloc/card.h"
 #include "base/env.h"
 #include "base/hostrange.h"
 #include "base/memory.h"
@@ -160,6 +161,8 @@ void environment_of_program(const struct node *node, const struct plan *plan,
     if (node->started_by_site)
         take_from_site(node, env);
     env_merge(env, &part->env);
+    if (node->is_card)
+        card_adapt_environment(env);
     env_remove(env, stale);
     if (parent_port)
         env_set(env, "OMPI_PARENT_PORT", "%s", parent_port);
@@ -182,10 +185,11 @@ void environment_of_program(const struct node *node, const struct plan *plan,
     free(hosts);
 }
 
-void environment_of_rank(const struct plan *plan, const struct strv *shared, int local_rank,
-                         struct strv *env)
+void environment_of_rank(const struct plan *plan, int local_rank, struct strv *env)
 {
     const struct world *world = &plan->world;
+    const struct placement *placement = plan->allotment->placement;
+    const struct part *part = &plan->parts[world_program_of(world, world->local_ranks[local_rank])];
     const int values[MEANINGS] = {
         [RANK] = world->local_ranks[local_rank],
         [TASK_FROM_1] = world->local_ranks[local_rank] + 1,
@@ -197,6 +201,11 @@ void environment_of_rank(const struct plan *plan, const struct strv *shared, int
     };
 
     for (size_t i = 0; i < LENGTH(numbers); i++)
-        if (applies(&numbers[i], shared))
+        if (applies(&numbers[i], env))
             strv_addf(env, "%s=%d", numbers[i].name, values[numbers[i].meaning]);
+    placement_export_devices(placement, local_rank, env);
+    placement_export_threads(placement, local_rank,
+                             world->cpus ? world->cpus[local_rank]
+                                         : placement_seat(placement, local_rank)->share,
+                             part->cores > 0, env);
 }

@@ -9,6 +9,5 @@ void environment_of_program(const struct node *node, const struct plan *plan,
                             const struct service *service, size_t program, const char *directory,
                             struct strv *env);
 
-/* What is a rank's own. `shared` is its program's. */
-void environment_of_rank(const struct plan *plan, const struct strv *shared, int local_rank,
-                         struct strv *env);
+/* Adds what is a rank's own to a copy of that. */
+void environment_of_rank(const struct plan *plan, int local_rank, struct strv *env);

@@ -118,8 +118,8 @@ static void share_topology(struct hints *hints)
 
     for (size_t i = 0; i < LENGTH(chosen); i++)
         wanted &= !env_get(hints->env, chosen[i]);
-    if (wanted &&
-        (access(path, F_OK) == 0 || topology_save(hints->node->topology, path, &ignored) == 0)) {
+    if (wanted && (access(path, F_OK) == 0 ||
+                   topology_save(hints->node->hardware->topology, path, &ignored) == 0)) {
         suggest(hints, "HWLOC_XMLFILE", path);
         suggest(hints, "HWLOC_THISSYSTEM", "1");
         suggest(hints, "HWLOC_PLUGINS_PATH", "");

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "alloc/ledger.h"
 #include "launcher/agent/agent.h"
 #include "launcher/agent/family.h"
 #include "launcher/agent/scratch.h"
@@ -70,6 +71,8 @@ int keeper_run(const struct keeper_setting *setting)
         status = agent == 0 ? become_agent(setting, scratch, keeper) : await_agent(setting, agent);
     }
     family_sweep();
+    if (agent > 0 && status != 0)
+        ledger_tidy(NULL);
     if (scratch)
         scratch_remove(scratch);
     if (setting->copy)

@@ -8,7 +8,6 @@
 #include "launcher/protocol.h"
 #include "rdma/fabric.h"
 #include "rdma/interfaces.h"
-#include "topo/topology.h"
 
 /* Containers and namespaces make several hosts of one machine. This is the same for all of them
  * that run on the same CPUs. */
@@ -20,7 +19,7 @@ static json_t *machine_identity(const struct node *node)
 
     if (file_read("/proc/sys/kernel/random/boot_id", 36, &identity, &unknown) < 0)
         buffer_printf(&identity, "%d", node->index);
-    hwloc_bitmap_asprintf(&cpus, node->usable);
+    hwloc_bitmap_asprintf(&cpus, node->hardware->usable);
     buffer_printf(&identity, " %s", cpus);
     json_t *value = wire_from_text(identity.data);
     free(cpus);
@@ -33,26 +32,44 @@ bool node_has_devices(const struct node *node)
     return node->fabric & (FABRIC_ADAPTER | FABRIC_GPU);
 }
 
-int node_survey(struct node *node, struct error *error)
+static json_t *summarize(const struct node *node, const json_t *setup)
+{
+    struct strv wishes = {0};
+    struct wish wish;
+
+    wire_to_strv(json_object_get(setup, "wishes"), &wishes);
+    request_read_wishes(&wishes, &wish, &(struct error){0});
+    json_t *summary = hardware_summarize(node->hardware, &wish);
+    if (wire_bool(setup, "survey")) {
+        char *kind = hardware_kind(node->hardware);
+
+        json_object_set_new(summary, "kind", json_string(kind));
+        free(kind);
+    }
+    wish_release(&wish);
+    strv_release(&wishes);
+    return summary;
+}
+
+int node_survey(struct node *node, const json_t *setup, struct error *error)
 {
     node->fabric = fabric_survey();
-    if (!(node->topology = topology_discover(node_has_devices(node), error)))
+    if (!(node->hardware = hardware_discover(node_has_devices(node), error)))
         return -1;
-    node->usable = topology_usable_cpus(node->topology);
-    node->cores = topology_count_cores(node->topology, node->usable);
-    if (node->cores == 0)
+    if (hwloc_bitmap_iszero(node->hardware->usable))
         return error_set(error, "the topology has no CPU that this process may use");
-    node_tell(node, MESSAGE_HELLO,
-              json_pack("{si si so so}", "cores", node->cores, "fabric", (int)node->fabric,
-                        "interfaces", interfaces_list(), "machine", machine_identity(node)));
+    json_t *hello = summarize(node, setup);
+    node->cores = wire_int(hello, "cores");
+    node->is_card = wire_bool(hello, "card");
+    json_object_update_new(hello, json_pack("{si so so}", "fabric", (int)node->fabric, "interfaces",
+                                            interfaces_list(), "machine", machine_identity(node)));
+    node_tell(node, MESSAGE_HELLO, hello);
     return 0;
 }
 
 void node_release(struct node *node)
 {
-    if (node->topology)
-        hwloc_topology_destroy(node->topology);
-    hwloc_bitmap_free(node->usable);
+    hardware_destroy(node->hardware);
     request_destroy(node->request);
     strv_release(&node->own_env);
     free(node->name);
@@ -70,13 +87,29 @@ void node_fail(const struct node *node, const char *why)
     node_tell(node, MESSAGE_ERROR, json_pack("{so}", "text", wire_from_text(why)));
 }
 
+PRINTF_LIKE(3, 0)
+static void tell_text(const struct node *node, int type, const char *format, va_list arguments)
+{
+    char *text = xvasprintf(format, arguments);
+
+    node_tell(node, type, json_pack("{so}", "text", wire_from_text(text)));
+    free(text);
+}
+
 void node_notice(const struct node *node, const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    char *text = xvasprintf(format, arguments);
+    tell_text(node, MESSAGE_NOTICE, format, arguments);
     va_end(arguments);
-    node_tell(node, MESSAGE_NOTICE, json_pack("{so}", "text", wire_from_text(text)));
-    free(text);
+}
+
+void node_warn(const struct node *node, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    tell_text(node, MESSAGE_WARNING, format, arguments);
+    va_end(arguments);
 }

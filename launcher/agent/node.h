@@ -4,9 +4,11 @@
 #include <ev.h>
 #include <hwloc.h>
 
+#include "alloc/hardware.h"
 #include "alloc/request.h"
 #include "launcher/agent/scratch.h"
 #include "launcher/tree/tree.h"
+#include "launcher/usage/meter.h"
 
 struct node {
     struct ev_loop *loop;
@@ -19,17 +21,19 @@ struct node {
     bool started_by_site;
     struct strv own_env; /* what the agent was started with */
 
-    hwloc_topology_t topology;
-    hwloc_bitmap_t usable;
+    struct hardware *hardware;
     int cores;
+    bool is_card;
     unsigned fabric;
 
-    struct request *request; /* from the first MESSAGE_START on */
-    char *linked_pmix;       /* the libpmix of the first world's program, or NULL */
+    /* From the first MESSAGE_START on. */
+    struct request *request;
+    struct meter *meter;
+    char *linked_pmix; /* the libpmix of the first world's program, or NULL */
 };
 
 /* Finds the hardware, and tells the launcher with MESSAGE_HELLO. */
-int node_survey(struct node *node, struct error *error);
+int node_survey(struct node *node, const json_t *setup, struct error *error);
 void node_release(struct node *node);
 
 /* Whether it has an adapter or a GPU. Only then does its topology include I/O devices. */
@@ -41,3 +45,5 @@ void node_tell(const struct node *node, int type, json_t *body);
 /* Sends MESSAGE_ERROR, which ends the job. */
 void node_fail(const struct node *node, const char *why);
 void node_notice(const struct node *node, const char *format, ...) PRINTF_LIKE(2, 3);
+/* For what other nodes may say in the same words. The launcher adds the node's name. */
+void node_warn(const struct node *node, const char *format, ...) PRINTF_LIKE(2, 3);

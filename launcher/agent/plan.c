@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "base/wire.h"
-#include "topo/placement.h"
 
 static int index_in(const json_t *array, int wanted)
 {
@@ -33,30 +32,41 @@ static void read_parts(struct plan *plan)
     }
 }
 
-static int place_ranks(const struct node *node, struct plan *plan, struct error *error)
+int plan_allot(struct plan *plan, const struct node *node, struct allotment_order order,
+               struct error *error)
 {
     struct world *world = &plan->world;
-    const json_t *slots = json_object_get(plan->description, "slots");
-    struct placement_rank *ranks = xcalloc((size_t)world->local_count, sizeof *ranks);
-    const struct wish wish = {0};
+    const json_t *listed = json_object_get(plan->description, "slots");
+    const char **slots = xcalloc(json_array_size(listed), sizeof *slots);
+    struct strv env = {0};
 
-    for (int i = 0; i < world->local_count; i++)
-        ranks[i].slot = json_string_value(json_array_get(slots, (size_t)world->local_ranks[i]));
-    struct placement *placement =
-        placement_create(&(struct placement_request){.topology = node->topology,
-                                                     .usable = node->usable,
-                                                     .wish = &wish,
-                                                     .ranks = ranks,
-                                                     .rank_count = world->local_count},
-                         error);
-    free(ranks);
-    if (!placement)
-        return -1;
-    world->cpus = xcalloc((size_t)world->local_count, sizeof(hwloc_bitmap_t));
-    for (int i = 0; i < world->local_count; i++)
-        world->cpus[i] = xcheck(hwloc_bitmap_dup(placement_seat(placement, i)->share));
-    placement_destroy(placement);
-    return 0;
+    for (size_t i = 0; i < json_array_size(listed); i++)
+        slots[i] = json_string_value(json_array_get(listed, i));
+    request_visible_env(node->request, &plan->parts[world_program_of(world, world->local_ranks[0])],
+                        &env);
+    order.request = node->request;
+    order.hardware = node->hardware;
+    order.parts = plan->parts;
+    order.ranks = world->local_ranks;
+    order.count = world->local_count;
+    order.slots = json_array_size(listed) ? slots : NULL;
+    order.env = node->started_by_site ? &node->own_env : &env;
+    allotment_destroy(plan->allotment);
+    plan->allotment = allotment_create(&order, error);
+    if (!world->cpus && node->request->wish.cpu_bind != WISH_CPU_NONE)
+        world->cpus = xcalloc((size_t)world->local_count, sizeof(hwloc_bitmap_t));
+    strv_release(&env);
+    free(slots);
+    return plan->allotment ? 0 : -1;
+}
+
+static void read_cards(struct plan *plan, int address)
+{
+    const json_t *cards = json_object_get(plan->description, "cards");
+
+    for (size_t i = 0; i < json_array_size(cards); i++)
+        if (wire_int(json_array_get(cards, i), "node") == address)
+            strv_add(&plan->native_cards, wire_name(json_array_get(cards, i), "card"));
 }
 
 struct plan *plan_create(const struct node *node, json_t *description, int earlier_ranks,
@@ -84,12 +94,10 @@ struct plan *plan_create(const struct node *node, json_t *description, int earli
     read_parts(plan);
     if (world->here >= 0)
         world->local_ranks = rankmap_ranks_on(map, world->here, &world->local_count);
-    /* The first world holds all of the node's CPUs, so later ones float over them. */
-    if (world->here >= 0 && node->request->bind && earlier_ranks == 0 &&
-        place_ranks(node, plan, error) < 0) {
-        plan_destroy(plan);
-        return NULL;
-    }
+    read_cards(plan, node->index);
+    plan->metered = xcalloc((size_t)world->local_count, sizeof(int));
+    for (int i = 0; i < world->local_count; i++)
+        plan->metered[i] = -1;
     return plan;
 }
 
@@ -100,6 +108,9 @@ void plan_destroy(struct plan *plan)
     for (size_t i = 0; i < plan->world.program_count; i++)
         part_release(&plan->parts[i]);
     free(plan->parts);
+    free(plan->metered);
+    strv_release(&plan->native_cards);
+    allotment_destroy(plan->allotment);
     world_release(&plan->world);
     json_decref(plan->description);
     free(plan);

@@ -13,6 +13,7 @@
 
 #include "base/memory.h"
 #include "base/token.h"
+#include "launcher/usage/meter.h"
 
 /* Longer than any process takes between making its folder and locking it. */
 enum {
@@ -80,6 +81,7 @@ void scratch_remove_tree(const char *path)
 
 void scratch_remove(const struct scratch *scratch)
 {
+    meter_clean(scratch->path);
     scratch_remove_tree(scratch->path);
     scratch_remove_tree(scratch->staged);
     if (is_own_folder(scratch->working, &(struct stat){0}))
@@ -147,8 +149,10 @@ void scratch_remove_abandoned(void)
         int fd = open(folders.items[i], O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
         if (fd < 0)
             continue;
-        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0) {
+            meter_clean(folders.items[i]);
             scratch_remove_tree(folders.items[i]);
+        }
         close(fd);
     }
     strv_release(&folders);

@@ -250,8 +250,8 @@ struct service *wireup_service(struct wireup *wireup, struct error *error)
     if (wireup->service)
         return wireup->service;
     wireup->service = service_create(
-        &(struct service_setting){node->loop, &wireup->exchange, node->topology, node->job,
-                                  node->name, node->index, scratch_path(node->scratch),
+        &(struct service_setting){node->loop, &wireup->exchange, node->hardware->topology,
+                                  node->job, node->name, node->index, scratch_path(node->scratch),
                                   named && *named ? named : NULL, node->linked_pmix},
         error);
     for (size_t i = 0; wireup->service && i < wireup->worlds.count; i++)

@@ -7,12 +7,15 @@
 #include <unistd.h>
 #include <wordexp.h>
 
+#include "alloc/card.h"
 #include "alloc/hostfile.h"
+#include "alloc/saved_plan.h"
 #include "base/env.h"
 #include "base/hostrange.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/rankmap.h"
+#include "launcher/commands/node_options.h"
 #include "launcher/options.h"
 #include "launcher/pattern.h"
 
@@ -42,6 +45,11 @@ static char *make_absolute(const char *path, struct error *error)
 static int set_ranks(void *request, const char *value, struct error *error)
 {
     return quantity_parse_int(value, 1, RANKMAP_MAX_RANKS, &current_part(request)->ranks, error);
+}
+
+static int set_cores(void *request, const char *value, struct error *error)
+{
+    return quantity_parse_int(value, 1, REQUEST_MAX_CORES, &current_part(request)->cores, error);
 }
 
 static int set_directory(void *request, const char *value, struct error *error)
@@ -144,14 +152,15 @@ static int set_ranks_per_node(void *request, const char *value, struct error *er
                               &((struct request *)request)->shape.ranks_per_node, error);
 }
 
-static int set_distribution(void *target, const char *value, struct error *error)
+static int distribute_over_nodes(struct shape *shape, const char *value, struct error *error)
 {
     static const char *const names[] = {[LAYOUT_BLOCK] = "block",
                                         [LAYOUT_CYCLIC] = "cyclic",
                                         [LAYOUT_PLANE] = "plane=",
                                         [LAYOUT_ARBITRARY] = "arbitrary"};
-    struct shape *shape = &((struct request *)target)->shape;
 
+    if (strcmp(value, "*") == 0)
+        return 0;
     if (strncasecmp(value, names[LAYOUT_PLANE], strlen(names[LAYOUT_PLANE])) == 0) {
         shape->distribution = LAYOUT_PLANE;
         return quantity_parse_int(value + strlen(names[LAYOUT_PLANE]), 1, RANKMAP_MAX_PER_NODE,
@@ -164,6 +173,20 @@ static int set_distribution(void *target, const char *value, struct error *error
         }
     }
     return error_set(error, "'%s' is none of block, cyclic, plane=N and arbitrary", value);
+}
+
+static int set_distribution(void *target, const char *value, struct error *error)
+{
+    struct request *request = target;
+    const char *colon = strchrnul(value, ':');
+    char *nodes = xstrndup(value, (size_t)(colon - value));
+    int result = distribute_over_nodes(&request->shape, nodes, error);
+
+    free(nodes);
+    if (result == 0 && *colon && strcmp(colon + 1, "*") != 0 &&
+        request_add_wish(request, "socket-distribution", colon + 1, error) < 0)
+        return error_set(error, "'%s' is none of block, cyclic and fcyclic", colon + 1);
+    return result;
 }
 
 static int set_spare_nodes(void *request, const char *value, struct error *error)
@@ -205,16 +228,6 @@ static int set_stage(void *target, const char *value, struct error *error)
     request->stage = true;
     strv_split(&request->stage_files, value, ",");
     return 0;
-}
-
-static int set_cpu_bind(void *target, const char *value, struct error *error)
-{
-    struct request *request = target;
-
-    request->bind = strcasecmp(value, "none") != 0 && strcasecmp(value, "no") != 0;
-    return !request->bind || strcasecmp(value, "auto") == 0
-               ? 0
-               : error_set(error, "'%s' is neither auto nor none", value);
 }
 
 static int set_stdin(void *target, const char *value, struct error *error)
@@ -280,22 +293,16 @@ static int set_grace(void *request, const char *value, struct error *error)
     return quantity_parse_seconds(value, &((struct request *)request)->grace, error);
 }
 
-#define SWITCH(function, member, state)                                                            \
-    static int function(void *request, const char *value, struct error *error)                     \
-    {                                                                                              \
-        ((struct request *)request)->member = state;                                               \
-        return 0;                                                                                  \
-    }
+OPTION_SWITCH(set_label, request, label, true)
+OPTION_SWITCH(set_unbuffered, request, unbuffered, true)
+OPTION_SWITCH(set_keep_going, request, keep_going, true)
+OPTION_SWITCH(set_no_tune, request, tune, false)
+OPTION_SWITCH(set_verbose, request, verbose, true)
 
-SWITCH(set_label, label, true)
-SWITCH(set_unbuffered, unbuffered, true)
-SWITCH(set_keep_going, keep_going, true)
-SWITCH(set_no_tune, tune, false)
-SWITCH(set_verbose, verbose, true)
-
-static const struct option_row rows[] = {
+static const struct option_row first_rows[] = {
     {.help = "For each program"},
     {"ntasks", 'n', "N", "run N ranks", set_ranks},
+    {"cpus-per-task", 'c', "N", "give each N cores", set_cores},
     {"chdir", 'D', "DIR", "run in DIR", set_directory},
     {"export", 0, "LIST", "pass these: [ALL,]NAME[=VALUE],... or NONE", set_export},
     {.help = "Nodes"},
@@ -304,12 +311,17 @@ static const struct option_row rows[] = {
     {"hostfile", 'F', "FILE", "use the hosts in FILE", set_hostfile},
     {"nodes", 'N', "N[-MOST]", "use N nodes", set_nodes},
     {"ntasks-per-node", 0, "N", "run N ranks on each, or with -n, at most N", set_ranks_per_node},
-    {"distribution", 'm', "HOW", "block, cyclic, plane=N or arbitrary", set_distribution},
+    {"distribution", 'm', "HOW[:HOW]", "block, cyclic, plane=N or arbitrary; then sockets",
+     set_distribution},
     {"spare-nodes", 0, "N", "start without up to N hosts that fail", set_spare_nodes},
     {"rsh", 0, "COMMAND", "reach hosts with this instead of ssh", set_rsh},
     {"node-timeout", 0, "SECONDS", "give up on a silent node (default 300)", set_node_timeout},
     {"stage", 0, "[FILES]", "send the program and FILES to the nodes", set_stage},
-    {"cpu-bind", 0, "HOW", "auto, for an even share each, or none", set_cpu_bind},
+
+    {0},
+};
+
+static const struct option_row last_rows[] = {
     {.help = "Input and output"},
     {"stdin", 0, "WHO", "all, none or a rank (default 0)", set_stdin},
     {"output", 'o', "PATTERN", "write to files: %j job, %t rank, %N node", set_output},
@@ -331,7 +343,7 @@ static const struct option_table table = {
     "muster run [OPTIONS] PROGRAM [ARGS] [: [OPTIONS] PROGRAM [ARGS]]...",
     "Launches a job. Options end at the program's name. A lone : starts another\n"
     "program in the same job; write ':' as '\\:' to pass it as an argument.",
-    rows,
+    (const struct option_row[]){{0}},
 };
 
 /* A word of backslashes and then a colon loses one backslash. */
@@ -343,16 +355,22 @@ static void add_argument(struct part *part, const char *word)
 }
 
 /* argv[0] is the command's name or a colon. Returns how many words the part has, with that one. */
-static int parse_part(struct request *request, int argc, char **argv, struct error *error)
+static int parse_part(const struct option_table *command, void *target, struct request *request,
+                      int argc, char **argv, struct error *error)
 {
     struct part *part = request_add_part(request);
-    int word = options_parse(&table, argc, argv, request, error);
+    const struct option_group groups[] = {{command->rows, target},
+                                          {first_rows, request},
+                                          {node_option_rows, request},
+                                          {last_rows, request},
+                                          {0}};
+    int word = options_parse_groups(command, groups, argc, argv, error);
 
     if (word < 0)
         return word;
     for (; word < argc && strcmp(argv[word], ":") != 0; word++)
         add_argument(part, argv[word]);
-    if (part->argv.count == 0)
+    if (part->argv.count == 0 && command == &table)
         return error_set(error,
                          request->part_count > 1
                              ? "no program follows ':'; to pass a colon to the program, write '\\:'"
@@ -360,6 +378,29 @@ static int parse_part(struct request *request, int argc, char **argv, struct err
     if (!part->directory && !(part->directory = make_absolute("", error)))
         return -1;
     return word;
+}
+
+static void default_to_variable(char **text, const char *name)
+{
+    if (!*text && getenv(name))
+        *text = xstrdup(getenv(name));
+}
+
+static void complete_for_cards(struct request *request)
+{
+    default_to_variable(&request->card_prefix, "I_MPI_MIC_PREFIX");
+    default_to_variable(&request->card_postfix, "I_MPI_MIC_POSTFIX");
+    for (size_t i = 0; request->stage && (request->card_prefix || request->card_postfix) &&
+                       i < request->part_count;
+         i++) {
+        char *program = request->parts[i].argv.count
+                            ? card_program(request, request->parts[i].argv.items[0])
+                            : NULL;
+
+        if (program && access(program, F_OK) == 0)
+            strv_add(&request->stage_files, program);
+        free(program);
+    }
 }
 
 static int complete(struct request *request, struct error *error)
@@ -372,6 +413,9 @@ static int complete(struct request *request, struct error *error)
         if ((request->shape.ranks += part->ranks) > RANKMAP_MAX_RANKS)
             return error_set(error, "the job has more than %d ranks", RANKMAP_MAX_RANKS);
     }
+    if (request->plan && saved_plan_read(request, request->plan, error) < 0)
+        return error_set(error, "--plan: %s", error->text);
+    complete_for_cards(request);
     if (request->rsh.count == 0 && rsh && *rsh && set_rsh(request, rsh, error) < 0)
         return error_set(error, "MUSTER_RSH: %s", error->text);
     if (request->warning_signal && request->warning_lead >= request->time_limit)
@@ -384,10 +428,16 @@ static int complete(struct request *request, struct error *error)
     return 0;
 }
 
-int run_options_parse(struct request *request, int argc, char **argv, struct error *error)
+int run_options_parse_for(const struct option_table *command, void *target, struct request *request,
+                          int argc, char **argv, struct error *error)
 {
     for (int at = 0, words; at < argc; at += words)
-        if ((words = parse_part(request, argc - at, argv + at, error)) < 0)
+        if ((words = parse_part(command, target, request, argc - at, argv + at, error)) < 0)
             return words;
     return complete(request, error);
+}
+
+int run_options_parse(struct request *request, int argc, char **argv, struct error *error)
+{
+    return run_options_parse_for(&table, NULL, request, argc, argv, error);
 }

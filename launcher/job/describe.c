@@ -5,6 +5,7 @@
 
 #include "base/hostrange.h"
 #include "base/wire.h"
+#include "launcher/job/cards.h"
 #include "launcher/job/linkage.h"
 #include "launcher/job/nodes.h"
 #include "launcher/job/output.h"
@@ -120,6 +121,20 @@ static int count_universe(const struct job *job, int tasks)
     return slots < tasks ? tasks : slots > RANKMAP_MAX_RANKS ? RANKMAP_MAX_RANKS : (int)slots;
 }
 
+/* Whether some node might refuse its part after others have started theirs. */
+static bool needs_gate(const struct job *job, const struct world_order *order,
+                       const json_t *description)
+{
+    const struct request *request = job->request;
+    bool demands =
+        order->slots || request->wishes.count > 0 || request->memory || request->memory_per_core;
+
+    for (size_t i = 0; i < order->part_count; i++)
+        demands |= order->parts[i].cores > 0;
+    return json_array_size(json_object_get(description, "cards")) > 0 ||
+           (demands && json_array_size(json_object_get(description, "nodes")) > 1);
+}
+
 json_t *describe_world(const struct job *job, const struct world_order *order,
                        const struct rankmap *map, json_t *addresses, int number, int first_task)
 {
@@ -143,6 +158,8 @@ json_t *describe_world(const struct job *job, const struct world_order *order,
         "map", rankmap_to_json(map), "crowded", find_crowded(job, addresses), "nodes", addresses,
         "hosts", hosts, "parts", parts, "slots", slots, "first_task", first_task, "stdin",
         stdin_way(job, order), "parent", order->parent, "preput", order->preput);
+    json_object_set_new(description, "cards", cards_describe(job->nodes, addresses));
+    json_object_set_new(description, "gated", json_boolean(needs_gate(job, order, description)));
     add_tuning(job, description);
     return description;
 }

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "launcher/job/account.h"
 #include "launcher/job/output.h"
 #include "launcher/job/spawns.h"
 #include "launcher/job/worlds.h"
@@ -226,8 +227,10 @@ void ending_review(struct ending *ending)
         ev_timer_stop(job->loop, &ending->limit);
         job_send(job, MESSAGE_END, TO_ALL, NULL, NULL, 0);
     }
-    if (ending->agents_done)
+    if (ending->agents_done) {
         worlds_report(job->worlds);
+        account_close(job->account);
+    }
     if (ending->agents_done && output_is_flushed(job->output))
         ev_break(job->loop, EVBREAK_ALL);
 }

@@ -3,76 +3,80 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "launcher/job/cards.h"
 #include "launcher/job/ending.h"
 #include "launcher/job/nodes.h"
 #include "launcher/job/output.h"
+#include "launcher/job/stage.h"
 #include "launcher/job/worlds.h"
 #include "launcher/protocol.h"
 
-/* Returns the address of each rank's node, for the caller to free. */
-static int *deal_ranks(const struct job *job, int *size, struct error *error)
-{
-    size_t wanted = (size_t)nodes_wanted(job->nodes);
-    struct host *hosts = xcalloc(wanted, sizeof *hosts);
-    int *addresses = xcalloc(wanted, sizeof(int));
-    size_t count = 0;
+struct first {
+    struct job *job;
+    struct deal deal;
+};
 
-    for (int address = 0; address < nodes_count(job->nodes) && count < wanted; address++) {
-        if (nodes_at(job->nodes, address)->state == NODE_UP) {
-            hosts[count] = nodes_host(job->nodes, address);
-            addresses[count++] = address;
+static void on_staged(void *context)
+{
+    const struct first *first = context;
+    const struct deal *deal = &first->deal;
+    struct job *job = first->job;
+
+    for (int rank = 0; rank < deal->size; rank++) {
+        const struct node_record *node = nodes_at(job->nodes, deal->host_of_rank[rank]);
+
+        if (node->state != NODE_UP) {
+            ending_fail(job->ending, STATUS_ERROR, "lost node %s: %s",
+                        nodes_host(job->nodes, deal->host_of_rank[rank]).name, node->trouble);
+            return;
         }
     }
-    int *node_of_rank = NULL;
-    if (count == 0 || (int)count < job->request->shape.least_nodes)
-        error_set(error, "only %zu nodes are left", count);
-    else
-        node_of_rank =
-            layout_deal(&job->request->shape, hosts, count, nodes_owner(job->nodes), size, error);
-    for (int rank = 0; node_of_rank && rank < *size; rank++)
-        node_of_rank[rank] = addresses[node_of_rank[rank]];
-    free(addresses);
-    free(hosts);
-    return node_of_rank;
+    output_set_size(job->output, deal->size);
+    worlds_start(job->worlds, &(struct world_order){job->request->parts, job->request->part_count,
+                                                    deal->host_of_rank, deal->size, deal->slots});
 }
 
-static int check(const struct job *job, const int *node_of_rank, int size, struct error *error)
+static void on_called(void *first)
 {
-    if (job->request->stdin_rank >= size)
-        return error_set(error, "--stdin names rank %d, but the job has %d",
-                         job->request->stdin_rank, size);
-    for (int rank = 0; rank < size; rank++) {
-        const struct node_record *node = nodes_at(job->nodes, node_of_rank[rank]);
-
-        if (node->state != NODE_UP)
-            return error_set(error, "lost node %s: %s",
-                             nodes_host(job->nodes, node_of_rank[rank]).name, node->trouble);
-    }
-    return 0;
+    stage_start(((struct first *)first)->job->stage, on_staged, first);
 }
 
-void first_world_start(struct job *job)
+static int deal_ranks(struct first *first, struct error *error)
 {
-    struct request *request = job->request;
-    struct world_order order = {request->parts, request->part_count};
-    const char **slots = NULL;
+    const struct nodes *nodes = first->job->nodes;
+    json_t **summaries = xcalloc((size_t)nodes_count(nodes), sizeof(json_t *));
+
+    for (int address = 0; address < nodes_count(nodes); address++)
+        if (nodes_at(nodes, address)->state == NODE_UP)
+            summaries[address] = nodes_at(nodes, address)->hello;
+    int result = roster_deal(nodes_roster(nodes), first->job->request, summaries,
+                             nodes_count(nodes), &first->deal, error);
+    free(summaries);
+    return result;
+}
+
+struct first *first_start(struct job *job)
+{
+    struct first *first = xmalloc(sizeof *first);
     struct error error;
-    int *node_of_rank =
-        request->shape.distribution == LAYOUT_ARBITRARY
-            ? layout_follow(&request->shape, nodes_hosts(job->nodes), &order.size, &slots, &error)
-            : deal_ranks(job, &order.size, &error);
 
-    if (!node_of_rank || check(job, node_of_rank, order.size, &error) < 0) {
+    *first = (struct first){job};
+    if (deal_ranks(first, &error) < 0) {
         ending_fail(job->ending, STATUS_ERROR, "%s", error.text);
-    } else {
-        if (request->part_count == 1)
-            request->parts[0].ranks = order.size;
-        order.node_of_rank = node_of_rank;
-        order.slots = slots;
-        output_set_size(job->output, order.size);
-        worlds_start(job->worlds, &order);
-        ending_start_clock(job->ending);
+        return first;
     }
-    free(node_of_rank);
-    free(slots);
+    json_t *hosts = cards_find_uncalled_hosts(job->nodes);
+    if (json_array_size(hosts) > 0)
+        nodes_call(job->nodes, hosts, on_called, first);
+    else
+        on_called(first);
+    json_decref(hosts);
+    return first;
+}
+
+void first_destroy(struct first *first)
+{
+    if (first)
+        deal_release(&first->deal);
+    free(first);
 }

@@ -1,7 +1,9 @@
-/* Lays the request's own ranks out on the nodes that have answered, and starts them. */
+/* The way from the nodes that have answered to the start of the request's own ranks. */
 #pragma once
 
 #include "launcher/job/state.h"
 
-/* A request that turns out not to fit ends the job. */
-void first_world_start(struct job *job);
+/* Deals the ranks out, calls the hosts of cards, stages files, and starts the world. A request
+ * that turns out not to fit ends the job. */
+struct first *first_start(struct job *job);
+void first_destroy(struct first *first);

@@ -12,6 +12,7 @@
 #include "base/token.h"
 #include "base/wire.h"
 #include "launcher/agent/keeper.h"
+#include "launcher/job/account.h"
 #include "launcher/job/desk.h"
 #include "launcher/job/ending.h"
 #include "launcher/job/first.h"
@@ -24,6 +25,7 @@
 #include "launcher/job/signals.h"
 #include "launcher/job/spawns.h"
 #include "launcher/job/stage.h"
+#include "launcher/job/survey.h"
 #include "launcher/job/tuning.h"
 #include "launcher/job/worlds.h"
 #include "launcher/protocol.h"
@@ -31,6 +33,13 @@
 enum {
     JOB_ID_DIGITS = 12
 };
+
+static void warn_once(const struct job *job, const char *text, const char *host)
+{
+    if (!json_object_get(job->warnings, text))
+        output_say(job->output, "%s (on %s)", text, host);
+    json_object_set_new_nocheck(job->warnings, text, json_true());
+}
 
 static void take_text(struct job *job, struct frame *frame)
 {
@@ -41,6 +50,8 @@ static void take_text(struct job *job, struct frame *frame)
         job->desk = desk_create(text, job->id);
     else if (frame_type(frame) == MESSAGE_NOTICE)
         output_say(job->output, "%s", text);
+    else if (frame_type(frame) == MESSAGE_WARNING)
+        warn_once(job, text, nodes_host(job->nodes, frame_from(frame)).name);
     else if (frame_type(frame) == MESSAGE_ERROR)
         ending_fail(job->ending, STATUS_ERROR, "%s (on %s)", text,
                     nodes_host(job->nodes, frame_from(frame)).name);
@@ -74,6 +85,13 @@ static void on_frame(void *context, struct frame *frame)
     case MESSAGE_LOST:
         nodes_receive(job->nodes, frame);
         stage_receive(job->stage, frame);
+        survey_receive(job, frame);
+        break;
+    case MESSAGE_DESCRIPTION:
+        survey_receive(job, frame);
+        break;
+    case MESSAGE_USAGE:
+        account_receive(job->account, frame);
         break;
     case MESSAGE_STAGED:
         stage_receive(job->stage, frame);
@@ -93,6 +111,7 @@ static void on_frame(void *context, struct frame *frame)
         break;
     case MESSAGE_READY:
     case MESSAGE_NOTICE:
+    case MESSAGE_WARNING:
     case MESSAGE_ERROR:
         take_text(job, frame);
         break;
@@ -116,16 +135,14 @@ static void on_agent_gone(void *context, const char *why)
     ending_agents_done(job->ending);
 }
 
-static void on_staged(void *job)
-{
-    first_world_start(job);
-}
-
 static void on_nodes_ready(void *context)
 {
     struct job *job = context;
 
-    stage_start(job->stage, on_staged, job);
+    if (job->findings)
+        survey_start(job);
+    else
+        job->first = first_start(job);
 }
 
 /* Takes the descriptor. */
@@ -137,7 +154,7 @@ static int conduct(struct job *job, int link, struct error *error)
     }
     job->agent =
         channel_create(job->loop, link, link, (struct channel_owner){on_frame, on_agent_gone, job});
-    if (!(job->output = output_create(job, error)))
+    if (!(job->output = output_create(job, error)) || !(job->account = account_create(job, error)))
         return -1;
     nodes_start(job->nodes, on_nodes_ready, job);
     /* The agents are busy now, so this costs no time. */
@@ -156,8 +173,10 @@ static int conduct(struct job *job, int link, struct error *error)
 static void release(struct job *job)
 {
     channel_destroy(job->agent);
+    account_destroy(job->account);
     desk_destroy(job->desk);
     ending_destroy(job->ending);
+    first_destroy(job->first);
     input_destroy(job->input);
     linkage_destroy(job->linkage);
     meetings_destroy(job->meetings);
@@ -171,6 +190,7 @@ static void release(struct job *job)
     worlds_destroy(job->worlds);
     if (job->loop)
         ev_loop_destroy(job->loop);
+    json_decref(job->warnings);
     free(job->id);
 }
 
@@ -188,9 +208,10 @@ static int become_keeper(int link)
     return keeper_run(&(struct keeper_setting){link, link, RELAY_TO_LAUNCHER});
 }
 
-int job_run(struct request *request)
+static int launch(struct request *request, json_t **findings)
 {
-    struct job job = {.request = request, .id = token_create(JOB_ID_DIGITS)};
+    struct job job = {
+        .request = request, .id = token_create(JOB_ID_DIGITS), .warnings = json_object()};
     struct error error;
     int link[2];
     pid_t keeper = -1;
@@ -201,6 +222,8 @@ int job_run(struct request *request)
         (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) < 0 || (keeper = fork()) < 0))
         error_system(&error, "cannot start an agent");
     if (keeper >= 0) {
+        if (findings && keeper > 0)
+            *findings = job.findings = json_object();
         close(link[keeper == 0 ? 0 : 1]);
         status = keeper == 0 ? become_keeper(link[1]) : conduct(&job, link[0], &error);
     }
@@ -211,4 +234,15 @@ int job_run(struct request *request)
     if (waits)
         waitpid(keeper, NULL, 0);
     return status < 0 ? STATUS_ERROR : status;
+}
+
+int job_run(struct request *request)
+{
+    return launch(request, NULL);
+}
+
+int job_survey(struct request *request, json_t **findings)
+{
+    *findings = NULL;
+    return launch(request, findings);
 }

@@ -156,8 +156,7 @@ struct linkage *linkage_find(const struct request *request)
 
     for (size_t i = 0; i < request->part_count && !search.linkage->library; i++) {
         search.part = &request->parts[i];
-        strv_add_all(&search.env, request->env.items);
-        env_merge(&search.env, &search.part->env);
+        request_visible_env(request, search.part, &search.env);
         for (size_t k = 0; k < search.part->argv.count && k < MAX_WORDS; k++)
             strv_add(&search.words, search.part->argv.items[k]);
         for (size_t k = 0; k < search.words.count && k < MAX_WORDS &&

@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "alloc/card.h"
 #include "base/file.h"
 #include "base/hostrange.h"
 #include "base/memory.h"
@@ -26,15 +27,11 @@ enum {
 
 struct nodes {
     struct job *job;
-    struct hosts *hosts;
-    struct hosts *own_hosts; /* the same, unless they are the request's */
+    struct roster roster;
     struct node_record *records;
     char hostname[HOST_NAME_MAX + 1];
-    enum site_kind site;
     bool uses_site_launcher;
-    char *owner;
     int local;
-    int wanted;
 
     /* The call under way. */
     json_t *called;
@@ -49,7 +46,7 @@ struct nodes {
 
 int nodes_count(const struct nodes *nodes)
 {
-    return (int)hosts_count(nodes->hosts);
+    return (int)hosts_count(nodes->roster.hosts);
 }
 
 struct node_record *nodes_at(const struct nodes *nodes, int address)
@@ -61,30 +58,17 @@ struct host nodes_host(const struct nodes *nodes, int address)
 {
     if (!nodes_at(nodes, address))
         return (struct host){.name = (char *)nodes->hostname};
-    struct host host = hosts_at(nodes->hosts, (size_t)address);
-    if (!host.slots)
-        host.slots = wire_int(nodes->records[address].hello, "cores");
-    return host;
+    return roster_host(&nodes->roster, nodes->job->request, address, nodes->records[address].hello);
 }
 
-const struct hosts *nodes_hosts(const struct nodes *nodes)
+const struct roster *nodes_roster(const struct nodes *nodes)
 {
-    return nodes->hosts;
+    return &nodes->roster;
 }
 
 int nodes_local(const struct nodes *nodes)
 {
     return nodes->local;
-}
-
-const char *nodes_owner(const struct nodes *nodes)
-{
-    return nodes->owner;
-}
-
-int nodes_wanted(const struct nodes *nodes)
-{
-    return nodes->wanted;
 }
 
 char *nodes_list(const struct nodes *nodes, const json_t *addresses)
@@ -104,24 +88,22 @@ char *nodes_list(const struct nodes *nodes, const json_t *addresses)
     return list;
 }
 
-/* No name is looked up: what is not plainly this machine goes through the remote shell. */
-static bool is_this_machine(const struct nodes *nodes, const char *name)
+bool nodes_is_this_machine(const struct nodes *nodes, const char *name)
 {
-    return strcasecmp(name, nodes->hostname) == 0 || strcasecmp(name, "localhost") == 0 ||
-           strcmp(name, "127.0.0.1") == 0 || strcmp(name, "::1") == 0;
+    return roster_is_this_machine(name, nodes->hostname);
 }
 
 int nodes_find_or_add(struct nodes *nodes, const char *name, struct error *error)
 {
-    int address = hosts_find(nodes->hosts, name);
+    int address = hosts_find(nodes->roster.hosts, name);
 
     if (address >= 0)
         return address;
-    if (nodes->local != NO_NODE && is_this_machine(nodes, name))
+    if (nodes->local != NO_NODE && nodes_is_this_machine(nodes, name))
         return nodes->local;
-    if (nodes->site != SITE_NONE)
-        return error_set(error, "%s is not in %s", name, nodes->owner);
-    if (hosts_add(nodes->hosts, name, 0, error) < 0)
+    if (nodes->roster.site != SITE_NONE)
+        return error_set(error, "%s is not in %s", name, nodes->roster.owner);
+    if (hosts_add(nodes->roster.hosts, name, 0, error) < 0)
         return -1;
     address = nodes_count(nodes) - 1;
     nodes->records = xreallocarray(nodes->records, (size_t)address + 1, sizeof *nodes->records);
@@ -129,56 +111,9 @@ int nodes_find_or_add(struct nodes *nodes, const char *name, struct error *error
     return address;
 }
 
-static int choose_hosts(struct nodes *nodes, struct error *error)
-{
-    struct request *request = nodes->job->request;
-
-    nodes->hosts = request->hosts;
-    if (nodes->site != SITE_NONE) {
-        struct hosts *allocated = nodes->own_hosts = site_hosts(nodes->site, error);
-
-        if (allocated && request->hosts) {
-            nodes->own_hosts = site_select(nodes->site, allocated, request->hosts, error);
-            hosts_destroy(allocated);
-        }
-        nodes->hosts = nodes->own_hosts;
-        nodes->owner = xasprintf("the %s allocation", site_name(nodes->site));
-        return nodes->hosts ? 0 : -1;
-    }
-    nodes->owner =
-        xstrdup(request->hosts ? "the host list" : "this machine alone, without --hosts,");
-    if (request->hosts)
-        return 0;
-    if (!request->shape.ranks && !request->shape.ranks_per_node)
-        request->shape.ranks = 1;
-    nodes->hosts = nodes->own_hosts = hosts_create();
-    return hosts_add(nodes->hosts, nodes->hostname, 0, error) == 0
-               ? 0
-               : hosts_add(nodes->hosts, "localhost", 0, error);
-}
-
-static int count_wanted(const struct nodes *nodes, struct error *error)
-{
-    const struct shape *shape = &nodes->job->request->shape;
-    const char **slots;
-    int size;
-    int count = 0;
-
-    if (shape->distribution != LAYOUT_ARBITRARY)
-        return layout_count_nodes(shape, nodes->hosts, nodes->owner, error);
-    int *node_of_rank = layout_follow(shape, nodes->hosts, &size, &slots, error);
-    if (!node_of_rank)
-        return -1;
-    for (int rank = 0; rank < size; rank++)
-        count = node_of_rank[rank] >= count ? node_of_rank[rank] + 1 : count;
-    free(node_of_rank);
-    free(slots);
-    return count;
-}
-
 static int count_called(const struct nodes *nodes)
 {
-    int count = nodes->wanted + nodes->job->request->spare_nodes;
+    int count = nodes->roster.wanted + nodes->job->request->spare_nodes;
 
     return count < nodes_count(nodes) ? count : nodes_count(nodes);
 }
@@ -193,11 +128,11 @@ static void choose_local(struct nodes *nodes)
     if (nodes->uses_site_launcher && count_called(nodes) > 1)
         return;
     for (int i = 0; i < count_called(nodes) && nodes->local == NO_NODE; i++) {
-        struct host host = hosts_at(nodes->hosts, (size_t)i);
+        struct host host = hosts_at(nodes->roster.hosts, (size_t)i);
 
-        if (nodes->uses_site_launcher && nodes->site == SITE_SLURM
+        if (nodes->uses_site_launcher && nodes->roster.site == SITE_SLURM
                 ? slurm_name && strcmp(slurm_name, host.name) == 0
-                : !host.user && is_this_machine(nodes, host.name))
+                : !host.user && nodes_is_this_machine(nodes, host.name))
             nodes->local = i;
     }
 }
@@ -209,21 +144,21 @@ struct nodes *nodes_create(struct job *job, struct error *error)
     struct nodes *nodes = xcalloc(1, sizeof *nodes);
 
     nodes->job = job;
-    nodes->site = site_detect();
+
     gethostname(nodes->hostname, sizeof nodes->hostname - 1);
     ev_init(&nodes->late, on_late);
     nodes->late.data = nodes;
-    if (choose_hosts(nodes, error) < 0 || (nodes->wanted = count_wanted(nodes, error)) < 0) {
+    if (roster_init(&nodes->roster, job->request, nodes->hostname, error) < 0) {
         nodes_destroy(nodes);
         return NULL;
     }
-    if (nodes->site != SITE_NONE && job->request->rsh.count == 0) {
-        char *launcher = file_find_program(roll_program(nodes->site), getenv("PATH"), ".");
+    if (nodes->roster.site != SITE_NONE && job->request->rsh.count == 0) {
+        char *launcher = file_find_program(roll_program(nodes->roster.site), getenv("PATH"), ".");
 
         nodes->uses_site_launcher = launcher != NULL;
         free(launcher);
     }
-    nodes->records = xcalloc(hosts_count(nodes->hosts), sizeof *nodes->records);
+    nodes->records = xcalloc(hosts_count(nodes->roster.hosts), sizeof *nodes->records);
     choose_local(nodes);
     return nodes;
 }
@@ -239,9 +174,9 @@ void nodes_destroy(struct nodes *nodes)
         free(nodes->records[i].trouble);
     }
     free(nodes->records);
-    free(nodes->owner);
+
     json_decref(nodes->called);
-    hosts_destroy(nodes->own_hosts);
+    roster_release(&nodes->roster);
     free(nodes);
 }
 
@@ -251,9 +186,9 @@ static json_t *called_in(const struct nodes *nodes, enum node_state state, const
     json_t *found = json_array();
 
     for (size_t i = 0; i < json_array_size(nodes->called); i++) {
-        const struct node_record *record = &nodes->records[wire_int_at(nodes->called, i)];
+        const struct node_record *record = nodes_at(nodes, wire_int_at(nodes->called, i));
 
-        if (record->state == state &&
+        if (record && record->state == state &&
             (!trouble || (record->trouble && strcmp(record->trouble, trouble) == 0)))
             json_array_append(found, json_array_get(nodes->called, i));
     }
@@ -340,7 +275,8 @@ static void on_late(struct ev_loop *loop, ev_timer *watcher, int events)
     if (!ending_has_begun(nodes->job->ending))
         output_say(nodes->job->output,
                    "still waiting for %s: %s has not started an agent there after %g s", names,
-                   nodes->uses_site_launcher ? roll_program(nodes->site) : "the remote shell",
+                   nodes->uses_site_launcher ? roll_program(nodes->roster.site)
+                                             : "the remote shell",
                    LATE_AFTER);
     free(names);
     json_decref(late);
@@ -359,6 +295,24 @@ static void review_call(struct nodes *nodes)
         set_alarm(nodes, FAILURE_PATIENCE);
 }
 
+/* Before a node has answered, only its name can show that it needs the cards' build. */
+static json_t *describe_target(const struct nodes *nodes, int address)
+{
+    struct host host = nodes_host(nodes, address);
+    json_t *target =
+        json_pack("{si ss ss*}", "node", address, "name", host.name, "user", host.user);
+    const char *agent = nodes->job->request->card_agent;
+    char *above;
+    char *card;
+
+    if (agent && card_parse_name(host.name, &above, &card)) {
+        json_object_set_new(target, "agent", wire_from_text(agent));
+        free(card);
+        free(above);
+    }
+    return target;
+}
+
 void nodes_call(struct nodes *nodes, const json_t *addresses, void (*ready)(void *context),
                 void *context)
 {
@@ -373,12 +327,10 @@ void nodes_call(struct nodes *nodes, const json_t *addresses, void (*ready)(void
     nodes->context = context;
     for (size_t i = 0; i < json_array_size(addresses); i++) {
         int address = wire_int_at(addresses, i);
-        struct host host = nodes_host(nodes, address);
 
         nodes->records[address].state = NODE_CALLED;
         if (address != nodes->local)
-            json_array_append_new(targets, json_pack("{si ss ss*}", "node", address, "name",
-                                                     host.name, "user", host.user));
+            json_array_append_new(targets, describe_target(nodes, address));
     }
     if (json_array_size(targets) > 0)
         job_send(nodes->job, MESSAGE_REACH, TO_NEIGHBOUR, json_pack("{sO}", "targets", targets),
@@ -415,11 +367,12 @@ void nodes_start(struct nodes *nodes, void (*ready)(void *context), void *contex
     json_t *addresses = json_array();
 
     job_send(nodes->job, MESSAGE_SETUP, TO_NEIGHBOUR,
-             json_pack("{si so ss so so si sb sf}", "node", nodes->local, "name",
+             json_pack("{si so ss so so si sb sf so sb}", "node", nodes->local, "name",
                        wire_from_text(nodes_host(nodes, nodes->local).name), "job", nodes->job->id,
                        "agent", wire_from_text(agent), "rsh", remote_shell(request), "site",
-                       nodes->uses_site_launcher ? (int)nodes->site : SITE_NONE, "stage",
-                       request->stage, "timeout", request->node_timeout),
+                       nodes->uses_site_launcher ? (int)nodes->roster.site : SITE_NONE, "stage",
+                       request->stage, "timeout", request->node_timeout, "wishes",
+                       wire_from_strv(&request->wishes), "survey", nodes->job->findings != NULL),
              NULL, 0);
     for (int i = 0; i < count; i++)
         json_array_append_new(addresses, json_integer(i));

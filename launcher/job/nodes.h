@@ -1,6 +1,7 @@
 /* The job's hosts: which have been called, which have answered, and what they said. */
 #pragma once
 
+#include "alloc/roster.h"
 #include "alloc/site.h"
 #include "launcher/job/state.h"
 
@@ -39,19 +40,14 @@ struct node_record *nodes_at(const struct nodes *nodes, int address);
 
 /* With the slots filled in, for a node that is up. */
 struct host nodes_host(const struct nodes *nodes, int address);
-const struct hosts *nodes_hosts(const struct nodes *nodes);
+const struct roster *nodes_roster(const struct nodes *nodes);
+bool nodes_is_this_machine(const struct nodes *nodes, const char *name);
 
 /* The address of a host, which joins the list unless that is an allocation. */
 int nodes_find_or_add(struct nodes *nodes, const char *name, struct error *error);
 
 /* The node that the launcher's own agent serves, or NO_NODE. */
 int nodes_local(const struct nodes *nodes);
-
-/* "the Slurm allocation", for messages. */
-const char *nodes_owner(const struct nodes *nodes);
-
-/* How many nodes the first world should use at most. */
-int nodes_wanted(const struct nodes *nodes);
 
 /* The names of an array of addresses, in range notation. The caller frees the result. */
 char *nodes_list(const struct nodes *nodes, const json_t *addresses);

@@ -169,7 +169,7 @@ static int place(const struct nodes *nodes, const struct choice *choice, int *ad
     }
     if (best < 0)
         return error_set(error, "%s has no room left on the nodes that it may use",
-                         nodes_owner(nodes));
+                         nodes_roster(nodes)->owner);
     added[best]++;
     return best;
 }

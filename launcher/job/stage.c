@@ -124,7 +124,8 @@ struct stage *stage_create(struct job *job, struct error *error)
     *stage = (struct stage){job, .fd = -1};
     ev_init(&stage->late, on_late);
     stage->late.data = stage;
-    if (!job->request->stage || list_files(stage, error) == 0)
+    if (!job->request->stage || job->request->parts->argv.count == 0 ||
+        list_files(stage, error) == 0)
         return stage;
     stage_destroy(stage);
     return NULL;

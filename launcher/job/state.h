@@ -13,8 +13,13 @@ struct job {
     char *id;
     struct channel *agent; /* the first agent, which leads to all others; NULL once it is gone */
 
+    json_t *findings; /* for job_survey(), or NULL */
+    json_t *warnings; /* the set of those shown */
+
+    struct account *account;
     struct desk *desk;
     struct ending *ending;
+    struct first *first;
     struct input *input;
     struct linkage *linkage;
     struct meetings *meetings;

@@ -7,6 +7,7 @@
 #include "base/queue.h"
 #include "base/rankmap.h"
 #include "base/wire.h"
+#include "launcher/job/admission.h"
 #include "launcher/job/describe.h"
 #include "launcher/job/ending.h"
 #include "launcher/job/input.h"
@@ -25,6 +26,7 @@ enum progress {
 };
 
 struct world_record {
+    struct job *job;
     json_t *description;
     const char *name;
     struct rankmap *map;
@@ -36,6 +38,7 @@ struct world_record {
     bool has_contact;
     int skipped; /* a rank that has ended without contact, or -1 */
     struct lateness *lateness;
+    struct admission *admission; /* NULL for a world that needs none */
     void (*started)(void *context, const char *name);
     void *context;
 };
@@ -62,6 +65,7 @@ void worlds_destroy(struct worlds *worlds)
     if (!worlds)
         return;
     for (struct world_record *world; (world = queue_pop(&worlds->records));) {
+        admission_destroy(world->admission);
         lateness_destroy(world->lateness);
         json_decref(world->description);
         rankmap_destroy(world->map);
@@ -110,24 +114,35 @@ static json_t *map_ranks(struct worlds *worlds, struct world_record *world,
                          const struct world_order *order)
 {
     json_t *addresses = json_array();
-    int *position_of = xcalloc((size_t)world->addresses, sizeof(int));
-    int *positions = xcalloc((size_t)order->size, sizeof(int));
+    int *positions;
+    size_t count;
+    int *used =
+        rankmap_renumber(order->node_of_rank, order->size, world->addresses, &positions, &count);
 
-    for (int rank = 0; rank < order->size; rank++) {
-        int address = order->node_of_rank[rank];
-
-        if (world->ranks_on[address]++ == 0) {
-            position_of[address] = (int)json_array_size(addresses);
-            json_array_append_new(addresses, json_integer(address));
-            world->on[address] = STARTING;
-        }
-        positions[rank] = position_of[address];
-        nodes_at(worlds->job->nodes, address)->ranks++;
-    }
     world->map = rankmap_create(positions, order->size);
-    world->starting = world->unfinished = (int)json_array_size(addresses);
-    free(position_of);
+    for (size_t i = 0; i < count; i++) {
+        json_array_append_new(addresses, json_integer(used[i]));
+        world->on[used[i]] = STARTING;
+        rankmap_ranks_on(world->map, (int)i, &world->ranks_on[used[i]]);
+        nodes_at(worlds->job->nodes, used[i])->ranks += world->ranks_on[used[i]];
+    }
+    world->starting = world->unfinished = (int)count;
+    free(used);
     return addresses;
+}
+
+static void on_admitted(void *context)
+{
+    const struct world_record *world = context;
+    struct job *job = world->job;
+    int reader = job->request->stdin_rank;
+
+    if (strcmp(wire_name(world->description, "stdin"), "forward") == 0)
+        job->input = input_create(
+            job, reader == STDIN_ALL ? json_incref(json_object_get(world->description, "nodes"))
+                                     : json_pack("[i]", address_of(world, reader)));
+    if (!json_object_get(world->description, "parent"))
+        ending_start_clock(job->ending);
 }
 
 void worlds_start(struct worlds *worlds, const struct world_order *order)
@@ -136,7 +151,8 @@ void worlds_start(struct worlds *worlds, const struct world_order *order)
     struct world_record *world = xmalloc(sizeof *world);
     size_t addresses = (size_t)nodes_count(job->nodes);
 
-    *world = (struct world_record){.addresses = (int)addresses,
+    *world = (struct world_record){job,
+                                   .addresses = (int)addresses,
                                    .on = xcalloc(addresses, sizeof *world->on),
                                    .ranks_on = xcalloc(addresses, sizeof(int)),
                                    .skipped = -1,
@@ -151,11 +167,10 @@ void worlds_start(struct worlds *worlds, const struct world_order *order)
     worlds->tasks += order->size;
     worlds->unfinished++;
     send_start(worlds, world);
-    if (strcmp(wire_name(world->description, "stdin"), "forward") == 0)
-        job->input =
-            input_create(job, job->request->stdin_rank == STDIN_ALL
-                                  ? json_incref(nodes)
-                                  : json_pack("[i]", address_of(world, job->request->stdin_rank)));
+    if (wire_bool(world->description, "gated"))
+        world->admission = admission_create(job, world->description, on_admitted, world);
+    else
+        on_admitted(world);
 }
 
 static void advance(struct worlds *worlds, struct world_record *world, int address,
@@ -237,6 +252,10 @@ void worlds_receive(struct worlds *worlds, struct frame *frame)
     if (!world || rank < 0 || rank >= rankmap_size(world->map))
         return;
     switch (frame_type(frame)) {
+    case MESSAGE_ADMITTED:
+        if (world->admission)
+            admission_receive(world->admission, frame);
+        break;
     case MESSAGE_CONTACT:
         world->has_contact = true;
         lateness_contact(world->lateness);

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "launcher/process.h"
+#include "launcher/usage/reaper.h"
 
 enum {
     KEPT_BYTES = 2048,
@@ -45,7 +46,7 @@ static void on_end(struct ev_loop *loop, ev_child *watcher, int events)
 {
     struct helper *helper = watcher->data;
 
-    ev_child_stop(loop, watcher);
+    reaper_stop(loop, watcher);
     helper->ended(helper->context);
 }
 
@@ -99,7 +100,7 @@ struct helper *helper_start(struct ev_loop *loop, const struct strv *argv, char 
     ev_child_init(&helper->process, on_end, pid, 0);
     ev_io_init(&helper->complaints, on_complaints, own[2], EV_READ);
     helper->process.data = helper->complaints.data = helper;
-    ev_child_start(loop, &helper->process);
+    reaper_start(loop, &helper->process);
     ev_io_start(loop, &helper->complaints);
     *out = own[0];
     *in = own[1];
@@ -118,7 +119,7 @@ void helper_destroy(struct helper *helper)
         return;
     if (helper_pid(helper))
         kill(helper_pid(helper), SIGKILL);
-    ev_child_stop(helper->loop, &helper->process);
+    reaper_stop(helper->loop, &helper->process);
     ev_io_stop(helper->loop, &helper->complaints);
     close(helper->complaints.fd);
     buffer_release(&helper->words);

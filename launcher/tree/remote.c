@@ -78,7 +78,8 @@ static char *staging_script(const char *agent)
 
 void remote_command(const json_t *setup, const json_t *target, struct strv *argv)
 {
-    char *path = wire_text(setup, "agent");
+    char *path =
+        wire_text(json_is_string(json_object_get(target, "agent")) ? target : setup, "agent");
     char *agent = quote(path);
     const char *user = wire_name(target, "user");
 

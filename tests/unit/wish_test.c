@@ -51,9 +51,15 @@ static void bad_values_are_explained(void **state)
 
 static void every_listed_option_is_known_and_refuses_nonsense(void **state)
 {
-    for (const struct wish_option *option = wish_options; option->name; option++) {
+    static const char *const names[] = {
+        "cpu-bind",         "mem-bind",          "hint",
+        "threads-per-core", "ntasks-per-socket", "socket-distribution",
+        "core-kind",        "thread-order",      "gres",
+        "gpus-per-task",    "gpu-bind",          "gpu-visibility"};
+
+    for (size_t i = 0; i < LENGTH(names); i++) {
         wish_release(&trial.wish);
-        assert_int_equal(wish_set(&trial.wish, option->name, "?", &trial.error), -1);
+        assert_int_equal(wish_set(&trial.wish, names[i], "?", &trial.error), -1);
         assert_null(strstr(trial.error.text, "not a placement option"));
     }
 }

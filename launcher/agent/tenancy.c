@@ -1,0 +1,264 @@
+#include "launcher/agent/tenancy.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc/ledger.h"
+#include "base/env.h"
+#include "base/memory.h"
+#include "base/queue.h"
+#include "base/wire.h"
+
+#define NATIVE_USE "native"
+#define DEVICE_USE "offload"
+
+struct tenancy {
+    const struct node *node;
+    struct ledger *ledger;
+    struct queue plans;
+    struct strv native_cards; /* of this host, on which the job has had ranks */
+};
+
+static bool binds(const struct tenancy *tenancy)
+{
+    return tenancy->node->request->wish.cpu_bind != WISH_CPU_NONE;
+}
+
+static const struct seat *seat_of(const struct plan *plan, int local_rank)
+{
+    return placement_seat(plan->allotment->placement, local_rank);
+}
+
+static void add_claims(const struct plan *plan, hwloc_bitmap_t cpus)
+{
+    for (int i = 0; i < plan->world.local_count; i++)
+        hwloc_bitmap_or(cpus, cpus, seat_of(plan, i)->claim);
+}
+
+/* Appends a move for each running rank whose mask changes. Its `from` is the caller's to free. */
+static void find_moves(const struct tenancy *tenancy, struct plan *plan,
+                       struct affinity_move **moves, size_t *count)
+{
+    hwloc_bitmap_t others = xcheck(hwloc_bitmap_dup(ledger_taken_cpus(tenancy->ledger)));
+    const struct plan *other;
+
+    for (size_t i = 0; (other = queue_at(&tenancy->plans, i)); i++)
+        if (other != plan)
+            add_claims(other, others);
+    for (int i = 0; i < plan->world.local_count; i++) {
+        hwloc_bitmap_t before = plan->world.cpus[i];
+        hwloc_bitmap_t mask = plan->world.cpus[i] = xcheck(hwloc_bitmap_alloc());
+
+        placement_mask(plan->allotment->placement, i, others, mask);
+        if (plan->metered[i] >= 0 && !hwloc_bitmap_isequal(before, mask)) {
+            *moves = xextend(*moves, *count, sizeof **moves);
+            (*moves)[(*count)++] = (struct affinity_move){plan->metered[i], before, mask};
+        } else {
+            hwloc_bitmap_free(before);
+        }
+    }
+    hwloc_bitmap_free(others);
+}
+
+/* Brings all masks in line with the ledger as it was last read. */
+static void review(const struct tenancy *tenancy)
+{
+    struct affinity_move *moves = NULL;
+    size_t count = 0;
+
+    if (json_array_size(ledger_others(tenancy->ledger)) > 0)
+        meter_note_sharing(tenancy->node->meter);
+    for (size_t i = 0; binds(tenancy) && i < tenancy->plans.count; i++)
+        find_moves(tenancy, queue_at(&tenancy->plans, i), &moves, &count);
+    if (count > 0)
+        meter_move(tenancy->node->meter, moves, count);
+    for (size_t i = 0; i < count; i++)
+        hwloc_bitmap_free((hwloc_bitmap_t)moves[i].from);
+    free(moves);
+}
+
+static void on_changed(void *context)
+{
+    const struct tenancy *tenancy = context;
+
+    ledger_begin(tenancy->ledger);
+    ledger_cancel(tenancy->ledger);
+    review(tenancy);
+}
+
+static void claim_devices(struct ledger *ledger, const struct plan *plan, enum device_kind kind)
+{
+    const struct device *device;
+
+    for (int rank = 0; rank < plan->world.local_count; rank++)
+        for (int i = 0; (device = placement_device(plan->allotment->placement, rank, kind, i)); i++)
+            ledger_claim_resource(ledger, device->name, DEVICE_USE);
+}
+
+/* Writes this launch's entry afresh. */
+static void claim_all(const struct tenancy *tenancy)
+{
+    hwloc_bitmap_t cpus = xcheck(hwloc_bitmap_alloc());
+    const struct plan *plan;
+
+    json_object_clear(ledger_own(tenancy->ledger));
+    for (size_t i = 0; (plan = queue_at(&tenancy->plans, i)); i++) {
+        if (binds(tenancy))
+            add_claims(plan, cpus);
+        claim_devices(tenancy->ledger, plan, DEVICE_GPU);
+        claim_devices(tenancy->ledger, plan, DEVICE_MIC);
+    }
+    for (size_t i = 0; i < tenancy->native_cards.count; i++)
+        ledger_claim_resource(tenancy->ledger, tenancy->native_cards.items[i], NATIVE_USE);
+    ledger_claim_cpus(tenancy->ledger, cpus);
+    hwloc_bitmap_free(cpus);
+}
+
+/* By OS index, with this job's earlier worlds. The caller frees the result. */
+static int *count_load(const struct tenancy *tenancy)
+{
+    int size = hwloc_bitmap_last(tenancy->node->hardware->usable) + 1;
+    int *load = xcalloc((size_t)size, sizeof *load);
+    const struct plan *plan;
+
+    for (int cpu = 0; cpu < size; cpu++)
+        load[cpu] = ledger_cpu_load(tenancy->ledger, (unsigned)cpu);
+    for (size_t i = 0; (plan = queue_at(&tenancy->plans, i)); i++)
+        for (int rank = 0; rank < plan->world.local_count; rank++)
+            for (int cpu = -1;
+                 (cpu = hwloc_bitmap_next(seat_of(plan, rank)->claim, cpu)) >= 0 && cpu < size;)
+                load[cpu]++;
+    return load;
+}
+
+static int device_load(void *ledger, const char *name)
+{
+    return ledger_resource_load(ledger, name);
+}
+
+static int allot(struct tenancy *tenancy, struct plan *plan, struct error *error)
+{
+    const struct devices *devices = &tenancy->node->hardware->devices;
+    struct strv withheld = {0};
+    int *load = count_load(tenancy);
+
+    for (int i = 0; i < devices->count; i++) {
+        const char *name = devices->items[i].name;
+
+        if (strv_contains(&tenancy->native_cards, name) ||
+            !ledger_is_available(tenancy->ledger, name, DEVICE_USE))
+            strv_add(&withheld, name);
+    }
+    int result = plan_allot(plan, tenancy->node,
+                            (struct allotment_order){.withheld = &withheld,
+                                                     .load = load,
+                                                     .device_load = device_load,
+                                                     .context = tenancy->ledger},
+                            error);
+    if (result == 0)
+        queue_push(&tenancy->plans, plan);
+    free(load);
+    strv_release(&withheld);
+    return result;
+}
+
+static int take_cards(struct tenancy *tenancy, const struct plan *plan, struct error *error)
+{
+    for (size_t i = 0; i < plan->native_cards.count; i++) {
+        const char *card = plan->native_cards.items[i];
+
+        if (!ledger_is_available(tenancy->ledger, card, NATIVE_USE))
+            return error_set(error, "no rank can run on %s, since another launch offloads to it",
+                             card);
+        if (!strv_contains(&tenancy->native_cards, card))
+            strv_add(&tenancy->native_cards, card);
+    }
+    return 0;
+}
+
+static void limit_memory(const struct tenancy *tenancy)
+{
+    const struct node *node = tenancy->node;
+    int64_t sum = 0;
+
+    for (size_t i = 0; i < tenancy->plans.count; i++)
+        sum += ((const struct plan *)queue_at(&tenancy->plans, i))->allotment->memory;
+    if (sum > 0)
+        meter_limit(node->meter, node->request->memory ? node->request->memory : sum);
+}
+
+static void tell_crowding(const struct tenancy *tenancy, struct plan *plan)
+{
+    const struct node *node = tenancy->node;
+    hwloc_bitmap_t claimed = xcheck(hwloc_bitmap_alloc());
+    bool threads_crowd = placement_oversubscribed(plan->allotment->placement) &&
+                         plan->world.local_count <= node->cores;
+
+    if (threads_crowd)
+        node_warn(node, "oversubscribed: the ranks' %d threads share %d cores",
+                  plan->allotment->cores, node->cores);
+    if (binds(tenancy))
+        add_claims(plan, claimed);
+    if (hwloc_bitmap_intersects(claimed, ledger_taken_cpus(tenancy->ledger))) {
+        node_warn(node, "other launches hold the cores, so this one shares the least loaded");
+        threads_crowd = true;
+    }
+    plan->world.oversubscribed |= threads_crowd;
+    hwloc_bitmap_free(claimed);
+}
+
+int tenancy_admit(struct tenancy *tenancy, struct plan *plan, struct error *error)
+{
+    bool has_ranks = plan->world.local_count > 0;
+
+    do {
+        queue_remove(&tenancy->plans, plan);
+        ledger_begin(tenancy->ledger);
+        if (take_cards(tenancy, plan, error) < 0 ||
+            (has_ranks && allot(tenancy, plan, error) < 0)) {
+            ledger_cancel(tenancy->ledger);
+            return -1;
+        }
+        claim_all(tenancy);
+    } while (!ledger_commit(tenancy->ledger));
+    if (ledger_trouble(tenancy->ledger))
+        node_warn(tenancy->node, "this launch cannot keep apart from others: %s",
+                  ledger_trouble(tenancy->ledger));
+    if (has_ranks)
+        tell_crowding(tenancy, plan);
+    limit_memory(tenancy);
+    review(tenancy);
+    return 0;
+}
+
+void tenancy_release(struct tenancy *tenancy, struct plan *plan)
+{
+    queue_remove(&tenancy->plans, plan);
+    do {
+        ledger_begin(tenancy->ledger);
+        claim_all(tenancy);
+    } while (!ledger_commit(tenancy->ledger));
+    limit_memory(tenancy);
+    review(tenancy);
+}
+
+struct tenancy *tenancy_create(const struct node *node)
+{
+    struct tenancy *tenancy = xmalloc(sizeof *tenancy);
+
+    *tenancy = (struct tenancy){node};
+    tenancy->ledger = ledger_create(
+        &(struct ledger_setting){node->job, env_get(&node->request->env, "MUSTER_JOB_ID"),
+                                 .loop = node->loop, .changed = on_changed, .context = tenancy});
+    return tenancy;
+}
+
+void tenancy_destroy(struct tenancy *tenancy)
+{
+    if (!tenancy)
+        return;
+    ledger_destroy(tenancy->ledger);
+    queue_release(&tenancy->plans);
+    strv_release(&tenancy->native_cards);
+    free(tenancy);
+}
