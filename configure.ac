@@ -32,6 +32,9 @@ dnl libev also exports libevent's names, which libpmix must not get: libevent is
 AC_CHECK_LIB([event_core], [event_add], [:],
   [MUSTER_MISSING([libevent], [libevent-dev], [libevent-devel])])
 AC_SUBST([EV_LIBS], ['-Wl,--push-state,--no-as-needed -levent_core -Wl,--pop-state -lev'])
+dnl libibverbs is not linked: Muster loads it where there is an adapter to ask.
+AC_CHECK_HEADER([infiniband/verbs.h], [],
+  [MUSTER_MISSING([libibverbs], [libibverbs-dev], [rdma-core-devel])])
 AC_CHECK_FUNC([sigabbrev_np], [], [AC_MSG_ERROR([Muster needs Linux with glibc 2.32 or later])])
 AC_SEARCH_LIBS([openpty], [util])
 AC_SEARCH_LIBS([dladdr], [dl])

@@ -6,18 +6,15 @@
 
 #include "base/wire.h"
 
-static const void *routable_address(const struct ifaddrs *interface)
+bool interfaces_format_address(const struct sockaddr *address, char text[INET6_ADDRSTRLEN])
 {
-    const struct sockaddr *address = interface->ifa_addr;
-
-    if (!address || !(interface->ifa_flags & IFF_UP) || (interface->ifa_flags & IFF_LOOPBACK))
-        return NULL;
-    if (address->sa_family == AF_INET)
-        return &((const struct sockaddr_in *)address)->sin_addr;
-    if (address->sa_family != AF_INET6)
-        return NULL;
+    if (address && address->sa_family == AF_INET)
+        return inet_ntop(AF_INET, &((const struct sockaddr_in *)address)->sin_addr, text,
+                         INET6_ADDRSTRLEN);
+    if (!address || address->sa_family != AF_INET6)
+        return false;
     const struct in6_addr *six = &((const struct sockaddr_in6 *)address)->sin6_addr;
-    return IN6_IS_ADDR_LINKLOCAL(six) ? NULL : six;
+    return !IN6_IS_ADDR_LINKLOCAL(six) && inet_ntop(AF_INET6, six, text, INET6_ADDRSTRLEN);
 }
 
 json_t *interfaces_list(void)
@@ -28,10 +25,10 @@ json_t *interfaces_list(void)
     if (getifaddrs(&all) < 0)
         return list;
     for (const struct ifaddrs *each = all; each; each = each->ifa_next) {
-        const void *address = routable_address(each);
         char text[INET6_ADDRSTRLEN];
 
-        if (address && inet_ntop(each->ifa_addr->sa_family, address, text, sizeof text))
+        if ((each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP &&
+            interfaces_format_address(each->ifa_addr, text))
             json_array_append_new(list, json_pack("{so ss}", "name", wire_from_text(each->ifa_name),
                                                   "address", text));
     }
