@@ -1,6 +1,7 @@
 libmuster_a_SOURCES += \
 	rdma/adapters.c rdma/adapters.h \
 	rdma/allowance.c rdma/allowance.h \
+	rdma/budget.c rdma/budget.h \
 	rdma/capacity.c rdma/capacity.h \
 	rdma/claims.c rdma/claims.h \
 	rdma/endpoints.c rdma/endpoints.h \
@@ -9,12 +10,15 @@ libmuster_a_SOURCES += \
 	rdma/network.c rdma/network.h \
 	rdma/rails.c rdma/rails.h \
 	rdma/registration.c rdma/registration.h \
+	rdma/steering.c rdma/steering.h \
 	rdma/table.c rdma/table.h \
 	rdma/verbs.c rdma/verbs.h \
 	rdma/windows.c rdma/windows.h
 
 unit_tests += \
+	tests/unit/budget_test \
 	tests/unit/network_test \
 	tests/unit/registration_test \
+	tests/unit/steering_test \
 	tests/unit/table_test \
 	tests/unit/windows_test
