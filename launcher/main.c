@@ -18,6 +18,7 @@ static const struct command {
 } commands[] = {
     {"run", command_run},
     {"plan", command_plan},
+    {"net", command_net},
     {"agent", command_agent},
 };
 
@@ -26,7 +27,8 @@ static const struct option_table table = {
     "Launches MPI jobs, on this machine or on many.\n\n"
     "Commands:\n"
     "  run    launch a job, such as: muster run -n 4 ./program\n"
-    "  plan   show where it would put each rank\n\n"
+    "  plan   show where it would put each rank\n"
+    "  net    look at adapters, registration limits and windows\n\n"
     "Each command has its own --help, and 'man muster' tells all.",
     (const struct option_row[]){{0}},
 };

@@ -13,7 +13,13 @@ libmuster_a_SOURCES += \
 	rdma/steering.c rdma/steering.h \
 	rdma/table.c rdma/table.h \
 	rdma/verbs.c rdma/verbs.h \
-	rdma/windows.c rdma/windows.h
+	rdma/windows.c rdma/windows.h \
+	launcher/commands/net.c launcher/commands/net.h \
+	launcher/commands/net_adapters.c \
+	launcher/commands/net_hosts.c launcher/commands/net_hosts.h \
+	launcher/commands/net_limits.c
+
+dist_man_MANS += man/muster-net.1
 
 unit_tests += \
 	tests/unit/budget_test \

@@ -3,4 +3,5 @@
 
 int command_run(int argc, char **argv);
 int command_plan(int argc, char **argv);
+int command_net(int argc, char **argv);
 int command_agent(int argc, char **argv);
