@@ -28,3 +28,16 @@ unit_tests += \
 	tests/unit/steering_test \
 	tests/unit/table_test \
 	tests/unit/windows_test
+
+# For tests/net.bats and tests/net_guest.bash.
+net_programs = examples/ring_ip examples/ring_verbs \
+	tests/programs/register tests/programs/with_windows
+EXTRA_PROGRAMS = $(net_programs)
+check_DATA = $(net_programs)
+CLEANFILES = $(net_programs)
+examples_ring_ip_LDADD = $(JANSSON_LIBS)
+examples_ring_verbs_LDADD = -libverbs $(JANSSON_LIBS)
+tests_programs_register_LDADD = -libverbs
+tests_programs_with_windows_LDADD = libmuster.a $(JANSSON_LIBS) $(EV_LIBS)
+
+EXTRA_DIST += examples/ring.h tests/net_guest.bash tests/unit/made_node.h
