@@ -15,6 +15,7 @@ muster_LDADD = libmuster.a $(HWLOC_LIBS) $(JANSSON_LIBS) $(EV_LIBS)
 noinst_LIBRARIES = libmuster.a
 libmuster_a_SOURCES =
 unit_tests =
+EXTRA_PROGRAMS =
 dist_man_MANS = man/muster.1
 EXTRA_DIST = autogen.sh CHANGELOG.md LICENSE README.md docs examples scripts
 

@@ -149,11 +149,11 @@ static int place(const struct allotment_order *order, struct allotment *allotmen
     bool insists = describe_ranks(order, ranks, pins);
     long long cores = 0;
 
-    allotment->placement = placement_create(
-        &(struct placement_request){hardware->topology, hardware->usable, hardware->quota,
-                                    order->load, &order->request->wish, &allotment->devices, ranks,
-                                    order->count},
-        error);
+    allotment->placement =
+        placement_create(&(struct placement_request){hardware->topology, hardware->usable,
+                                                     hardware->quota, order->load, &allotment->wish,
+                                                     &allotment->devices, ranks, order->count},
+                         error);
     for (int i = 0; i < order->count; i++) {
         cores += MAX(ranks[i].cores, 1);
         json_decref(pins[i].entry);
@@ -169,7 +169,14 @@ static int place(const struct allotment_order *order, struct allotment *allotmen
 struct allotment *allotment_create(const struct allotment_order *order, struct error *error)
 {
     struct allotment *allotment = xcalloc(1, sizeof *allotment);
+    struct wish *wish = &allotment->wish;
 
+    *wish = order->request->wish;
+    /* In a job of hosts and cards, devices are for the hosts. */
+    if (topology_is_card(order->hardware->topology)) {
+        wish->gpus = wish->gpus_per_rank = wish->mics = 0;
+        wish->gpu_bind = WISH_GPU_UNSET;
+    }
     offer_devices(order, &allotment->devices);
     if (place(order, allotment, error) == 0 && limit_memory(order, allotment, error) == 0)
         return allotment;

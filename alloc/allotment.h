@@ -22,6 +22,7 @@ struct allotment_order {
 };
 
 struct allotment {
+    struct wish wish;       /* the request's, as it applies to this node; it owns nothing */
     struct devices devices; /* those on offer */
     struct placement *placement;
     int cores;      /* that the ranks have asked for, at least one each */

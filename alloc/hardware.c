@@ -25,7 +25,7 @@ static struct hardware *wrap(hwloc_topology_t topology)
 
 struct hardware *hardware_discover(bool with_io, struct error *error)
 {
-    struct hardware *hardware = wrap(topology_discover(with_io, error));
+    struct hardware *hardware = wrap(topology_discover(with_io || getenv("HWLOC_XMLFILE"), error));
 
     if (hardware) {
         hardware->quota = hwloc_topology_is_thissystem(hardware->topology) ? quota_cores() : 0;

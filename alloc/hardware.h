@@ -12,7 +12,8 @@ struct hardware {
     struct devices devices;
 };
 
-/* This machine's, or that of an hwloc XML file or synthetic description. See topo/topology.h. */
+/* This machine's, or that of an hwloc XML file or synthetic description. See topo/topology.h.
+ * Where HWLOC_XMLFILE stands in for this machine, so do its devices. */
 struct hardware *hardware_discover(bool with_io, struct error *error);
 struct hardware *hardware_load(const char *source, struct error *error);
 void hardware_destroy(struct hardware *hardware);

@@ -59,6 +59,7 @@ struct ledger {
     json_t *draft;   /* of the entry */
     json_t *records; /* of all other living holders */
     json_t *others;
+    json_t *everyone;
     hwloc_bitmap_t taken;
     int *loads; /* up to the last CPU taken */
 };
@@ -277,6 +278,7 @@ struct ledger *ledger_create(const struct ledger_setting *setting)
     ledger->entry = json_object();
     ledger->draft = json_object();
     ledger->others = json_array();
+    ledger->everyone = json_array();
     ledger->taken = xcheck(hwloc_bitmap_alloc());
     ledger->fd = open_file(ledger->path, O_CREAT, &ledger->trouble);
     if (ledger->fd >= 0 && setting->changed)
@@ -314,6 +316,7 @@ void ledger_destroy(struct ledger *ledger)
     json_decref(ledger->draft);
     json_decref(ledger->records);
     json_decref(ledger->others);
+    json_decref(ledger->everyone);
     hwloc_bitmap_free(ledger->taken);
     free(ledger->loads);
     free(ledger->path);
@@ -426,6 +429,7 @@ static void count_cpus(struct ledger *ledger)
 void ledger_begin(struct ledger *ledger)
 {
     json_array_clear(ledger->others);
+    json_array_clear(ledger->everyone);
     if (ledger->fd >= 0 && take_turn(ledger) < 0)
         give_up(ledger);
     json_t *earlier = ledger->records;
@@ -435,6 +439,7 @@ void ledger_begin(struct ledger *ledger)
     for (size_t i = 0; i < json_array_size(ledger->records); i++) {
         json_t *record = json_array_get(ledger->records, i);
 
+        json_array_extend(ledger->everyone, json_object_get(record, "entries"));
         if (!is_nested_in(ledger->record, record, ledger->records) &&
             !is_nested_in(record, ledger->record, ledger->records))
             json_array_extend(ledger->others, json_object_get(record, "entries"));
@@ -506,6 +511,11 @@ void ledger_cancel(struct ledger *ledger)
 const json_t *ledger_others(const struct ledger *ledger)
 {
     return ledger->others;
+}
+
+const json_t *ledger_everyone(const struct ledger *ledger)
+{
+    return ledger->everyone;
 }
 
 json_t *ledger_own(struct ledger *ledger)

@@ -56,6 +56,8 @@ void ledger_cancel(struct ledger *ledger);
  * stands from one ledger_begin() to the next. A launch that is stopped in the middle of a commit
  * shows both its old and its new entry. */
 const json_t *ledger_others(const struct ledger *ledger);
+/* The same with those jobs, for what they do not share. */
+const json_t *ledger_everyone(const struct ledger *ledger);
 
 /* This launch's entry as last committed, to change during a transaction. It belongs to the ledger.
  * The members "cpus" and "resources" are kept by the calls below. */

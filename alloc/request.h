@@ -53,6 +53,10 @@ struct request {
     int64_t memory_per_core;
     char *card_prefix;
     char *card_postfix;
+    char *network;
+    int64_t job_key;
+    int64_t registered_memory; /* for each rank */
+    bool immediate;
 
     /* What is measured and controlled. */
     char *frequency;

@@ -1,4 +1,4 @@
-EXTRA_PROGRAMS = bench/simulate bench/delay
+EXTRA_PROGRAMS += bench/simulate bench/delay
 bench_simulate_SOURCES = bench/simulate.c bench/simulation.c bench/simulation.h
 bench_delay_SOURCES = bench/delay.c
 

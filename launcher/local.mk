@@ -7,6 +7,10 @@ libmuster_a_SOURCES += \
 	launcher/commands/agent.c \
 	launcher/commands/atlas.c launcher/commands/atlas.h \
 	launcher/commands/chart.c launcher/commands/chart.h \
+	launcher/commands/net.c launcher/commands/net.h \
+	launcher/commands/net_adapters.c \
+	launcher/commands/net_hosts.c launcher/commands/net_hosts.h \
+	launcher/commands/net_limits.c \
 	launcher/commands/node_options.c launcher/commands/node_options.h \
 	launcher/commands/plan.c \
 	launcher/commands/run.c \
@@ -53,6 +57,7 @@ libmuster_a_SOURCES += \
 	launcher/agent/family.c launcher/agent/family.h \
 	launcher/agent/feed.c launcher/agent/feed.h \
 	launcher/agent/hints.c launcher/agent/hints.h \
+	launcher/agent/hookup.c launcher/agent/hookup.h \
 	launcher/agent/keeper.c launcher/agent/keeper.h \
 	launcher/agent/node.c launcher/agent/node.h \
 	launcher/agent/outlets.c launcher/agent/outlets.h \

@@ -36,7 +36,16 @@ static int place_descriptors(const struct process_setting *setting)
         if (from < 0 || (from != fd && dup2(from, fd) < 0))
             return -1;
     }
-    return setting->extra_to ? dup2(setting->extra_from, setting->extra_to) : 0;
+    if (setting->extra_to && dup2(setting->extra_from, setting->extra_to) < 0)
+        return -1;
+    /* They first step aside, since some may stand where others are to go. */
+    for (int i = 0; i < setting->passed_count; i++)
+        setting->passed[i] =
+            fcntl(setting->passed[i], F_DUPFD_CLOEXEC, setting->passed_to + setting->passed_count);
+    for (int i = 0; i < setting->passed_count; i++)
+        if (setting->passed[i] < 0 || dup2(setting->passed[i], setting->passed_to + i) < 0)
+            return -1;
+    return 0;
 }
 
 static int take_place(const struct process_place *place)
@@ -107,6 +116,16 @@ pid_t process_await(struct birth *birth)
 pid_t process_start(const struct process_setting *setting)
 {
     return process_await(process_begin(setting));
+}
+
+int process_find_descriptors(int above, int count)
+{
+    int first = above + 1;
+
+    for (int fd = first; fd < first + count; fd++)
+        if (fcntl(fd, F_GETFD) == 0)
+            first = fd + 1;
+    return first;
 }
 
 char *process_describe_end(int wait_status)

@@ -28,6 +28,9 @@ struct process_setting {
     int stdio[3];
     int extra_from; /* one more descriptor, and the number that it gets; 0 for none */
     int extra_to;
+    int *passed; /* further ones, which get the numbers from `passed_to` on; the array is changed */
+    int passed_count;
+    int passed_to;
     bool new_session; /* else it gets a new process group */
     bool outlives_parent;
     struct process_place place;
@@ -42,6 +45,9 @@ pid_t process_start(const struct process_setting *setting);
  * points to must stay as it is until the second, but the descriptors may be closed. */
 struct birth *process_begin(const struct process_setting *setting);
 pid_t process_await(struct birth *birth);
+
+/* The lowest run of so many descriptors above `above` that no new process would inherit. */
+int process_find_descriptors(int above, int count);
 
 /* "exited with status 3", or "was killed by SIGSEGV (Segmentation fault)". The caller frees it. */
 char *process_describe_end(int wait_status);

@@ -50,7 +50,9 @@ enum message {
     /* From the launcher. */
     MESSAGE_STAGE,    /* {"name", "executable", "offset"}, with data; for nodes yet to start */
     MESSAGE_START,    /* {"request", "world"}: see launcher/agent/plan.h */
-    MESSAGE_GO,       /* {"world"} has been admitted everywhere */
+    MESSAGE_WITHDRAW, /* {"world"} gives back what it has been admitted with */
+    MESSAGE_ADMIT,    /* {"world"} tries again, where it is not admitted */
+    MESSAGE_GO,       /* {"world", "rows" of every node}: it has been admitted everywhere */
     MESSAGE_DESCRIBE, /* the hardware */
     MESSAGE_INPUT,    /* data; none at its end */
     MESSAGE_SIGNAL,   /* {"signal" by name, "final": whether it asks the job to end} */
@@ -62,7 +64,8 @@ enum message {
     MESSAGE_READY,       /* from the first agent: {"directory"} */
     MESSAGE_HELLO,       /* {"cores", "gpus", "card", "fabric", "interfaces", "machine", "kind"} */
     MESSAGE_DESCRIPTION, /* see alloc/hardware.h */
-    MESSAGE_ADMITTED,    /* {"world"} has its resources here, and waits for MESSAGE_GO */
+    MESSAGE_ADMITTED,    /* {"world", "rows"}: it has its resources, and waits for MESSAGE_GO */
+    MESSAGE_BUSY,        /* {"world", "why"}: other jobs hold them */
     MESSAGE_USAGE,       /* see launcher/usage/report.h */
     MESSAGE_STAGED,      /* one for each MESSAGE_STAGE */
     MESSAGE_STARTED,     /* {"world"} */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/wire.h"
 #include "pmix-server/infos.h"
@@ -14,7 +15,8 @@
 /* Every rank unpacks every entry, so in a larger world only the local ranks get one. The others
  * still have a host name, from the maps. */
 enum {
-    MAX_FULLY_DESCRIBED = 8192
+    MAX_FULLY_DESCRIBED = 8192,
+    MAX_TABLE_BYTES = 1 << 20
 };
 
 static bool succeeded(pmix_status_t status)
@@ -64,6 +66,16 @@ static void add_job(struct infos *job, const struct world *world)
     if (world->oversubscribed)
         infos_add_flag(job, PMIX_NODE_OVERSUBSCRIBED);
     free(mapping);
+}
+
+static void add_network_table(struct infos *job, const char *path)
+{
+    struct buffer table = {0};
+
+    if (file_read(path, MAX_TABLE_BYTES + 1, &table, &(struct error){0}) == 0 &&
+        table.size <= MAX_TABLE_BYTES)
+        infos_add_text(job, NAMESPACE_TABLE_KEY, table.data);
+    buffer_release(&table);
 }
 
 static void add_directories(struct infos *job, const struct world *world, const char *directory)
@@ -148,6 +160,8 @@ int namespace_register(const struct world *world, const char *directory, struct 
 
     add_job(&job, world);
     add_directories(&job, world, directory);
+    if (world->network_table)
+        add_network_table(&job, world->network_table);
     add_programs(&job, world);
     for (int i = 0; i < (describe_all ? world->size : world->local_count); i++)
         add_rank(&job, world, describe_all ? i : world->local_ranks[i]);

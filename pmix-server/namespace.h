@@ -4,6 +4,10 @@
 #include "base/error.h"
 #include "pmix-server/world.h"
 
+/* The text of the world's network table: a query gets it, and so does PMIx_Get() while it is small.
+ */
+#define NAMESPACE_TABLE_KEY "muster.network.table"
+
 /* Registers the world and its local ranks. Their files go in a new folder under `directory`. */
 int namespace_register(const struct world *world, const char *directory, struct error *error);
 

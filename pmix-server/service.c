@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/env.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/queue.h"
 #include "base/wire.h"
@@ -235,7 +236,19 @@ static struct completion await(struct service *service, struct upcall *upcall)
     return (struct completion){on_answer, upcall};
 }
 
-static void serve_query(const struct service *service, const json_t *keys,
+/* A new reference, or NULL. */
+static json_t *read_network_table(const struct world *world)
+{
+    struct buffer text = {0};
+    bool found = world && world->network_table &&
+                 file_read(world->network_table, SIZE_MAX, &text, &(struct error){0}) == 0;
+    json_t *table = found ? json_string(text.data) : NULL;
+
+    buffer_release(&text);
+    return table;
+}
+
+static void serve_query(const struct service *service, const char *about, const json_t *keys,
                         struct completion completion)
 {
     struct strv names = {0};
@@ -251,7 +264,12 @@ static void serve_query(const struct service *service, const json_t *keys,
     for (size_t i = 0; i < json_array_size(keys); i++) {
         const char *key = json_string_value(json_array_get(keys, i));
 
-        json_object_set(values, key, json_object_get(known, key));
+        if (key && strcmp(key, NAMESPACE_TABLE_KEY) == 0)
+            json_object_set_new(values, key,
+                                read_network_table(*about ? find_world(service, about)
+                                                          : queue_at(&service->worlds, 0)));
+        else
+            json_object_set(values, key, json_object_get(known, key));
     }
     json_t *answer = json_pack("{so}", "values", values);
     completion.done(completion.context, answer, NULL, 0);
@@ -296,7 +314,7 @@ static void serve_request(struct service *service, struct upcall *upcall, const 
     if (upcall->kind == UPCALL_FETCH)
         serve_fetch(service, world, rank, completion);
     else if (upcall->kind == UPCALL_QUERY)
-        serve_query(service, json_object_get(details, "keys"), completion);
+        serve_query(service, world, json_object_get(details, "keys"), completion);
     else if (upcall->kind == UPCALL_CALL)
         exchange->call(exchange->context, json_incref(details), completion);
     else if (upcall->kind == UPCALL_CONNECT && spans_jobs(service, members))

@@ -274,6 +274,7 @@ static pmix_status_t on_query(pmix_proc_t *proc, pmix_query_t *queries, size_t c
                               pmix_info_cbfunc_t done, void *data)
 {
     json_t *keys = json_array();
+    const char *world = count ? infos_text(queries->qualifiers, queries->nqual, PMIX_NSPACE) : NULL;
 
     for (size_t i = 0; i < count; i++) {
         json_t *more = translate_strings(queries[i].keys);
@@ -281,9 +282,9 @@ static pmix_status_t on_query(pmix_proc_t *proc, pmix_query_t *queries, size_t c
         json_array_extend(keys, more);
         json_decref(more);
     }
-    return post((struct upcall){UPCALL_QUERY, json_pack("{so}", "keys", keys),
-                                .answer = answer_query, .callback.infos = done,
-                                .callback_data = data});
+    return post((struct upcall){
+        UPCALL_QUERY, json_pack("{so so}", "keys", keys, "world", wire_from_text(world)),
+        .answer = answer_query, .callback.infos = done, .callback_data = data});
 }
 
 /* libpmix removes the files that ranks register for clean-up, but only if this callback exists. */

@@ -17,7 +17,7 @@ enum upcall_kind {
     UPCALL_GATHER,    /* purpose, members; with data */
     UPCALL_CONNECT,   /* purpose, members */
     UPCALL_CALL,      /* the exchange's request */
-    UPCALL_QUERY,     /* keys */
+    UPCALL_QUERY,     /* keys, and the world that a qualifier names */
     UPCALL_DESCRIBED, /* no request, but the result of upcall_describe(): id, found; with data */
 };
 

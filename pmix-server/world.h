@@ -35,6 +35,7 @@ struct world {
     int first_node_rank;  /* ranks of earlier worlds that this node has run */
     hwloc_bitmap_t *cpus; /* by local rank; NULL when the ranks are not bound */
     bool oversubscribed;
+    const char *network_table; /* its file, which is not the world's to free; or NULL */
 };
 
 /* The index of the program that a rank runs. */

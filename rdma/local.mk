@@ -13,11 +13,7 @@ libmuster_a_SOURCES += \
 	rdma/steering.c rdma/steering.h \
 	rdma/table.c rdma/table.h \
 	rdma/verbs.c rdma/verbs.h \
-	rdma/windows.c rdma/windows.h \
-	launcher/commands/net.c launcher/commands/net.h \
-	launcher/commands/net_adapters.c \
-	launcher/commands/net_hosts.c launcher/commands/net_hosts.h \
-	launcher/commands/net_limits.c
+	rdma/windows.c rdma/windows.h
 
 dist_man_MANS += man/muster-net.1
 
@@ -29,15 +25,13 @@ unit_tests += \
 	tests/unit/table_test \
 	tests/unit/windows_test
 
-# For tests/net.bats and tests/net_guest.bash.
-net_programs = examples/ring_ip examples/ring_verbs \
-	tests/programs/register tests/programs/with_windows
-EXTRA_PROGRAMS = $(net_programs)
+# For the system tests.
+net_programs = examples/ring_ip examples/ring_verbs tests/programs/register
+EXTRA_PROGRAMS += $(net_programs)
 check_DATA = $(net_programs)
 CLEANFILES = $(net_programs)
 examples_ring_ip_LDADD = $(JANSSON_LIBS)
 examples_ring_verbs_LDADD = -libverbs $(JANSSON_LIBS)
 tests_programs_register_LDADD = -libverbs
-tests_programs_with_windows_LDADD = libmuster.a $(JANSSON_LIBS) $(EV_LIBS)
 
-EXTRA_DIST += examples/ring.h tests/net_guest.bash tests/unit/made_node.h
+EXTRA_DIST += examples/ring.h  tests/unit/made_node.h

@@ -175,3 +175,46 @@ no_host_has_leftovers() {
         [[ -z $(on "$host" ls /dev/shm) ]] || return
     done
 }
+
+# put PATH CONTENT, under MUSTER_SYSROOT, which it sets.
+put() {
+    export MUSTER_SYSROOT=$PWD/root
+    mkdir -p "$MUSTER_SYSROOT/${1%/*}"
+    echo "$2" >"$MUSTER_SYSROOT/$1"
+}
+
+record_mlx4() {
+    local device=sys/class/infiniband/mlx4_0
+    put proc/meminfo "MemTotal:       67108864 kB"
+    put sys/module/mlx4_core/parameters/log_num_mtt 20
+    put sys/module/mlx4_core/parameters/log_mtts_per_seg 3
+    put $device/device/numa_node 1
+    put $device/device/net/ib7/dev_port 0
+    put $device/ports/1/state "4: ACTIVE"
+    put $device/ports/1/link_layer InfiniBand
+    put $device/ports/1/rate "56 Gb/sec (4X FDR)"
+    put $device/ports/1/lid 0x1a
+    put $device/ports/1/gids/0 fe80:0000:0000:0000:0002:c903:0001:0001
+    put $device/ports/1/gids/1 fe80:0000:0000:0000:0000:0000:0000:0000
+    put $device/ports/1/pkeys/0 0xffff
+    put $device/ports/1/pkeys/1 0x0000
+    put $device/ports/1/pkeys/10 0x8001
+    put $device/ports/2/state "1: DOWN"
+    put sys/class/net/ib7/operstate up
+    put sys/class/net/ib7/type 32
+}
+
+# Runs `muster plan`, with a topology of tests/topologies or a synthetic one, and sets as launch does.
+plan() {
+    local topology=$MUSTER_SOURCE/tests/topologies/$1.xml
+    [[ -e $topology ]] || topology=$1
+    run --separate-stderr timeout 60 muster plan --topology "$topology" "${@:2}"
+    printf 'status %s\nstdout: %.2000s\nstderr: %.2000s\n' "$status" "$output" "$stderr"
+}
+
+# yields FILTER EXPECTED: the last command has succeeded, and jq makes this of its output.
+yields() {
+    need jq
+    equal "$status" 0
+    equal "$(jq -c "$1" <<<"$output" | paste -s -d ' ')" "$2"
+}

@@ -8,11 +8,18 @@ system_tests = \
 	tests/slurm.bats \
 	tests/ssh.bats \
 	tests/hosts.bats \
+	tests/hosts_resources.bats \
+	tests/windows.bats \
+	tests/placement.bats \
+	tests/accounting.bats \
+	tests/net.bats \
 	tests/sites.bats \
 	tests/run.bats \
 	tests/streams.bats
 
-TESTS = $(system_tests)
+guest_tests = tests/guest.bats
+
+TESTS = $(guest_tests) $(system_tests)
 check_PROGRAMS =
 if HAVE_CMOCKA
 check_PROGRAMS += $(unit_tests)
@@ -23,7 +30,7 @@ AM_TESTS_ENVIRONMENT = export MUSTER_SOURCE='$(abs_srcdir)' MUSTER_BUILD='$(abs_
 LOG_COMPILER = $(abs_srcdir)/tests/run-test
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 
-EXTRA_DIST += $(system_tests) tests/helpers.bash tests/run-test tests/unit/unit.h \
+EXTRA_DIST += $(guest_tests) $(system_tests) tests/guest tests/helpers.bash tests/run-test tests/unit/unit.h \
 	tests/programs tests/tools
 
 clean-local:

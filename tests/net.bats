@@ -4,52 +4,13 @@
 
 load helpers
 
-# put PATH CONTENT, under MUSTER_SYSROOT, which it sets.
-put() {
-    export MUSTER_SYSROOT=$PWD/root
-    mkdir -p "$MUSTER_SYSROOT/${1%/*}"
-    echo "$2" >"$MUSTER_SYSROOT/$1"
-}
-
-record_mlx4() {
-    local device=sys/class/infiniband/mlx4_0
-    put proc/meminfo "MemTotal:       67108864 kB"
-    put sys/module/mlx4_core/parameters/log_num_mtt 20
-    put sys/module/mlx4_core/parameters/log_mtts_per_seg 3
-    put $device/device/numa_node 1
-    put $device/device/net/ib7/dev_port 0
-    put $device/ports/1/state "4: ACTIVE"
-    put $device/ports/1/link_layer InfiniBand
-    put $device/ports/1/rate "56 Gb/sec (4X FDR)"
-    put $device/ports/1/lid 0x1a
-    put $device/ports/1/gids/0 fe80:0000:0000:0000:0002:c903:0001:0001
-    put $device/ports/1/gids/1 fe80:0000:0000:0000:0000:0000:0000:0000
-    put $device/ports/1/pkeys/0 0xffff
-    put $device/ports/1/pkeys/1 0x0000
-    put $device/ports/1/pkeys/10 0x8001
-    put $device/ports/2/state "1: DOWN"
-    put sys/class/net/ib7/operstate up
-    put sys/class/net/ib7/type 32
-}
-
 # Runs `muster net`, and sets status, output and stderr.
 net() {
     run --separate-stderr timeout 60 muster net "$@"
 }
 
-# yields FILTER EXPECTED: the last command has succeeded, and jq makes this of its output.
-yields() {
-    need jq
-    equal "$status" 0
-    equal "$(jq -c "$1" <<<"$output" | paste -s -d ' ')" "$2"
-}
-
 limits_are() {
     yields '.adapters[] | [.table_bytes, .share_bytes, .rank_bytes, .limited_by]' "$1"
-}
-
-with_windows() {
-    run --separate-stderr timeout 60 "$MUSTER_BUILD/tests/programs/with_windows" "$@"
 }
 
 @test "having no adapter is an ordinary answer, and loads no libibverbs" {
@@ -175,28 +136,4 @@ with_windows() {
     failed 125 "--probe measures this machine"
     net limits --probe --adapter absent0
     failed 125 "libibverbs"
-}
-
-@test "a token goes round ip windows" {
-    for size in 1 5; do
-        with_windows ip,devname=lo,instances=2 "$size" "$MUSTER_BUILD/examples/ring_ip"
-        equal "$status $output" "0 the token went round $size ranks on lo"
-    done
-    equal "$(stat -c %a table.json)" 600
-}
-
-@test "the ring turns away a caller without the key" {
-    need jq
-    with_windows ip,devname=lo 1 bash -c \
-        'echo 0123456789abcdef >"/dev/tcp/127.0.0.1/$(jq .tables[0].rows[0].port table.json)"
-         exec "$0"' "$MUSTER_BUILD/examples/ring_ip"
-    equal "$status" 0
-    contains "$stderr" "turned away"
-}
-
-@test "us windows come from the recorded port" {
-    record_mlx4
-    with_windows us 1 cat table.json
-    yields '.tables[].rows[] | [.adapter, .port, .lid, .gid, .pkey]' \
-        '["mlx4_0",1,26,"fe80::2:c903:1:1",65535]'
 }

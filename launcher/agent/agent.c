@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -16,6 +15,7 @@
 #include "launcher/agent/staging.h"
 #include "launcher/protocol.h"
 #include "launcher/usage/reaper.h"
+#include "rdma/fabric.h"
 
 /* What ranks leave behind has this long to close their streams, as a `tee` would. */
 #define STRAY_PATIENCE 0.5
@@ -207,16 +207,6 @@ static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
                   json_pack("{ss}", "signal", sigabbrev_np(watcher->signum)));
 }
 
-static void set_soft_limit(int resource, long long wanted)
-{
-    struct rlimit limit;
-
-    getrlimit(resource, &limit);
-    limit.rlim_cur =
-        wanted < 0 || (rlim_t)wanted > limit.rlim_max ? limit.rlim_max : (rlim_t)wanted;
-    setrlimit(resource, &limit);
-}
-
 static void on_killed(void *context, void *owner, const char *cause)
 {
     if (owner)
@@ -233,25 +223,22 @@ static void on_reaped(void *context, const struct remains *remains)
         meter_reaped(agent->node.meter, remains);
 }
 
-/* The ranks inherit the mask and the limits. */
 static int adopt_request(struct agent *agent, const json_t *start, struct error *error)
 {
     struct node *node = &agent->node;
-    const struct request *request = node->request =
-        request_from_json(json_object_get(start, "request"));
     bool serves = node->index != NO_NODE;
 
-    node->linked_pmix = wire_to_text(json_object_get(json_object_get(start, "world"), "libpmix"));
-    umask((mode_t)request->umask);
-    set_soft_limit(RLIMIT_STACK, request->stack_limit);
-    set_soft_limit(RLIMIT_CORE, request->core_limit);
-    set_soft_limit(RLIMIT_MEMLOCK, -1);
+    if (node_adopt_request(node, start, error) < 0)
+        return -1;
+    const struct request *request = node->request;
+    bool shares_adapters =
+        node->network && node->network->mode != NETWORK_IP && (node->fabric & FABRIC_ADAPTER);
     node->meter = meter_create(
-        &(struct meter_setting){node->loop, node->name, scratch_path(node->scratch),
-                                serves ? request->tracker : NULL, request->frequency,
-                                serves && (request->report || request->summary),
-                                serves && (request->memory || request->memory_per_core),
-                                leads_elsewhere, on_killed, agent},
+        &(struct meter_setting){
+            node->loop, node->name, scratch_path(node->scratch), serves ? request->tracker : NULL,
+            request->frequency, serves && (request->report || request->summary),
+            serves && (request->memory || request->memory_per_core || shares_adapters),
+            leads_elsewhere, on_killed, agent},
         error);
     if (!node->meter)
         return -1;
@@ -340,6 +327,8 @@ static void deliver(void *context, struct branch *from, struct frame *frame)
     case MESSAGE_START:
         start_world(agent, frame);
         break;
+    case MESSAGE_WITHDRAW:
+    case MESSAGE_ADMIT:
     case MESSAGE_GO:
     case MESSAGE_INPUT:
     case MESSAGE_ASK:
@@ -388,7 +377,8 @@ int agent_run(int in, int out, enum relay_parent parent, const struct scratch *s
     };
 
     getrlimit(RLIMIT_NOFILE, &agent.crew_setting.open_files);
-    set_soft_limit(RLIMIT_NOFILE, -1);
+    rlim_t most = agent.crew_setting.open_files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
     if (!(agent.node.loop = ev_loop_new(EVFLAG_SIGNALFD | EVFLAG_NOSIGMASK | EVFLAG_NOENV)))
         return STATUS_ERROR;
     strv_add_all(&agent.node.own_env, environ);

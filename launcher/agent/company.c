@@ -64,7 +64,7 @@ static void tell(const struct company *company, int type, const char *world)
 static void drop(struct company *company, struct plan *plan)
 {
     queue_remove(&company->waiting, plan);
-    tenancy_release(company->setting.tenancy, plan);
+    tenancy_release(company->setting.tenancy, plan, false);
     tell(company, MESSAGE_FINISHED, plan->world.name);
     plan_destroy(plan);
 }
@@ -90,18 +90,40 @@ static void refuse(struct company *company, struct plan *plan, const char *cause
 
 static void admit(struct company *company, struct plan *plan)
 {
+    const struct node *node = company->setting.node;
     bool takes_part = plan->world.local_count > 0 || plan->native_cards.count > 0;
     bool is_gated = takes_part && wire_bool(plan->description, "gated");
+    struct error why;
+    enum windows_outcome outcome =
+        takes_part ? tenancy_admit(company->setting.tenancy, plan, &why) : WINDOWS_TAKEN;
+
+    if (outcome == WINDOWS_IMPOSSIBLE) {
+        refuse(company, plan, why.text);
+    } else if (outcome == WINDOWS_BUSY) {
+        node_tell(node, MESSAGE_BUSY,
+                  json_pack("{ss so}", "world", plan->world.name, "why", wire_from_text(why.text)));
+    } else {
+        if (is_gated)
+            node_tell(node, MESSAGE_ADMITTED,
+                      json_pack("{ss so*}", "world", plan->world.name, "rows",
+                                plan->hookup ? hookup_rows(plan->hookup) : NULL));
+        if (!is_gated || plan->world.local_count == 0)
+            begin(company, plan);
+    }
+}
+
+static void go(struct company *company, struct plan *plan, const json_t *rows)
+{
     struct error error;
 
-    if (takes_part && tenancy_admit(company->setting.tenancy, plan, &error) < 0) {
+    if (hookup_publish(plan->hookup, rows, &error) < 0) {
         refuse(company, plan, error.text);
         return;
     }
-    if (is_gated)
-        tell(company, MESSAGE_ADMITTED, plan->world.name);
-    if (!is_gated || plan->world.local_count == 0)
-        begin(company, plan);
+    plan->world.network_table = hookup_table_path(plan->hookup);
+    if (plan->world.network_table)
+        tenancy_update(company->setting.tenancy);
+    begin(company, plan);
 }
 
 static void start(struct company *company, json_t *description)
@@ -131,8 +153,12 @@ void company_receive(struct company *company, struct frame *frame)
 
     if (frame_type(frame) == MESSAGE_START)
         start(company, json_object_get(body, "world"));
-    else if (frame_type(frame) == MESSAGE_GO && plan)
-        begin(company, plan);
+    else if (frame_type(frame) == MESSAGE_WITHDRAW && plan && plan->hookup)
+        tenancy_release(company->setting.tenancy, plan, false);
+    else if (frame_type(frame) == MESSAGE_ADMIT && plan && !plan->hookup)
+        admit(company, plan);
+    else if (frame_type(frame) == MESSAGE_GO && plan && plan->hookup)
+        go(company, plan, json_object_get(body, "rows"));
     else if (frame_type(frame) == MESSAGE_ASK && crew)
         crew_report_late(crew);
     else if (frame_type(frame) == MESSAGE_INPUT && company->crews.count > 0)

@@ -45,6 +45,7 @@ struct start {
     struct birth *birth;
     struct strv env;
     struct process_place place;
+    int *sockets;
     int metered;
 };
 
@@ -106,7 +107,7 @@ static void check_finished(const struct crew *crew)
     if (crew->running > 0 || ev_is_active(&crew->starter))
         return;
     tell(crew, MESSAGE_FINISHED, NULL);
-    tenancy_release(crew->at->tenancy, crew->plan);
+    tenancy_release(crew->at->tenancy, crew->plan, true);
 }
 
 static void on_rank_ended(struct ev_loop *loop, ev_child *watcher, int events)
@@ -233,6 +234,18 @@ static int refuse_program(const char *name, bool exists, struct error *error)
     return cause == ENOENT && !exists ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
+static void pass_windows(const struct crew *crew, int local_rank, struct start *start,
+                         struct process_setting *setting)
+{
+    const int *sockets = hookup_sockets(crew->plan->hookup, local_rank, &setting->passed_count);
+
+    setting->passed = start->sockets = xcalloc((size_t)setting->passed_count, sizeof(int));
+    for (int i = 0; i < setting->passed_count; i++)
+        start->sockets[i] = sockets[i];
+    setting->passed_to = process_find_descriptors(crew->at->pmi_fd, setting->passed_count);
+    hookup_export(crew->plan->hookup, local_rank, setting->passed_to, &start->env);
+}
+
 /* Returns -1 when it has not begun. Either way, finish_start() follows. */
 static int begin_start(struct rank *rank, struct start *start, struct error *error)
 {
@@ -250,6 +263,7 @@ static int begin_start(struct rank *rank, struct start *start, struct error *err
     *start = (struct start){rank, setting.argv[0]};
     strv_add_all(&start->env, program->env.items);
     environment_of_rank(crew->plan, local_index(rank), &start->env);
+    pass_windows(crew, local_index(rank), start, &setting);
     setting.env = start->env.items;
     binding_prepare(crew->at->node, crew->plan, local_index(rank), &start->place);
     setting.place = start->place;
@@ -264,6 +278,7 @@ static int begin_start(struct rank *rank, struct start *start, struct error *err
     for (size_t i = 0; i < LENGTH(borrowed); i++)
         if (borrowed[i] > 0)
             close(borrowed[i]);
+    hookup_hand_over(crew->plan->hookup, local_index(rank));
     return start->birth ? 0 : -1;
 }
 
@@ -281,6 +296,7 @@ static int finish_start(struct start *start, struct error *error)
         rank->crew->plan->metered[local_index(rank)] = start->metered;
         rank->crew->running++;
     }
+    free(start->sockets);
     binding_release(&start->place);
     strv_release(&start->env);
     return status;

@@ -70,6 +70,8 @@ static const char *const stale[] = {"PMI_*",
                                     "OMPI_PARENT_PORT",
                                     "HYDI_CONTROL_FD",
                                     "MUSTER_STAGE_DIR",
+                                    "MUSTER_NETWORK_TABLE",
+                                    "MUSTER_WINDOW_FDS",
                                     "SLURM_TASK_PID",
                                     NULL};
 

@@ -1,7 +1,10 @@
 #include "launcher/agent/node.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
+#include "base/env.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/wire.h"
@@ -67,9 +70,42 @@ int node_survey(struct node *node, const json_t *setup, struct error *error)
     return 0;
 }
 
+static void set_soft_limit(int resource, int64_t wanted)
+{
+    struct rlimit limit;
+
+    getrlimit(resource, &limit);
+    limit.rlim_cur =
+        wanted < 0 || (rlim_t)wanted > limit.rlim_max ? limit.rlim_max : (rlim_t)wanted;
+    setrlimit(resource, &limit);
+}
+
+int node_adopt_request(struct node *node, const json_t *start, struct error *error)
+{
+    const struct request *request = node->request =
+        request_from_json(json_object_get(start, "request"));
+    const char *windows = env_get(&node->own_env, ADAPTERS_WINDOWS_VARIABLE);
+
+    node->linked_pmix = wire_to_text(json_object_get(json_object_get(start, "world"), "libpmix"));
+    umask((mode_t)request->umask);
+    set_soft_limit(RLIMIT_STACK, request->stack_limit);
+    set_soft_limit(RLIMIT_CORE, request->core_limit);
+    set_soft_limit(RLIMIT_MEMLOCK, -1);
+    node->adapters = adapters_find(request->network != NULL);
+    if (!request->network)
+        return 0;
+    if (!(node->network = network_parse(request->network, error)))
+        return -1;
+    return adapters_set_windows(
+        node->adapters, windows ? windows : env_get(&request->env, ADAPTERS_WINDOWS_VARIABLE),
+        error);
+}
+
 void node_release(struct node *node)
 {
     hardware_destroy(node->hardware);
+    adapters_destroy(node->adapters);
+    network_destroy(node->network);
     request_destroy(node->request);
     strv_release(&node->own_env);
     free(node->name);

@@ -9,6 +9,8 @@
 #include "launcher/agent/scratch.h"
 #include "launcher/tree/tree.h"
 #include "launcher/usage/meter.h"
+#include "rdma/adapters.h"
+#include "rdma/network.h"
 
 struct node {
     struct ev_loop *loop;
@@ -29,11 +31,16 @@ struct node {
     /* From the first MESSAGE_START on. */
     struct request *request;
     struct meter *meter;
-    char *linked_pmix; /* the libpmix of the first world's program, or NULL */
+    struct adapters *adapters;
+    struct network *network; /* NULL without --network */
+    char *linked_pmix;       /* the libpmix of the first world's program, or NULL */
 };
 
 /* Finds the hardware, and tells the launcher with MESSAGE_HELLO. */
 int node_survey(struct node *node, const json_t *setup, struct error *error);
+/* Takes the body of the first MESSAGE_START, and sets the limits and the mask that ranks inherit.
+ */
+int node_adopt_request(struct node *node, const json_t *start, struct error *error);
 void node_release(struct node *node);
 
 /* Whether it has an adapter or a GPU. Only then does its topology include I/O devices. */

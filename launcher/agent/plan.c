@@ -109,6 +109,7 @@ void plan_destroy(struct plan *plan)
         part_release(&plan->parts[i]);
     free(plan->parts);
     free(plan->metered);
+    hookup_destroy(plan->hookup);
     strv_release(&plan->native_cards);
     allotment_destroy(plan->allotment);
     world_release(&plan->world);

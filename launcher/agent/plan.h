@@ -18,6 +18,7 @@
 #pragma once
 
 #include "alloc/allotment.h"
+#include "launcher/agent/hookup.h"
 #include "launcher/agent/node.h"
 #include "pmix-server/world.h"
 
@@ -27,6 +28,7 @@ struct plan {
     struct part *parts;
     struct strv native_cards;    /* those of this host */
     struct allotment *allotment; /* NULL without local ranks */
+    struct hookup *hookup;       /* NULL then too, and while it is not admitted */
     int *metered;                /* by local rank: its number in the meter, or -1 until it runs */
 };
 

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/queue.h"
 #include "base/wire.h"
+#include "rdma/claims.h"
 
 #define NATIVE_USE "native"
 #define DEVICE_USE "offload"
@@ -16,6 +17,7 @@ struct tenancy {
     const struct node *node;
     struct ledger *ledger;
     struct queue plans;
+    json_t *kept_windows;     /* the claims of worlds that have run */
     struct strv native_cards; /* of this host, on which the job has had ranks */
 };
 
@@ -60,12 +62,24 @@ static void find_moves(const struct tenancy *tenancy, struct plan *plan,
     hwloc_bitmap_free(others);
 }
 
-/* Brings all masks in line with the ledger as it was last read. */
+static void limit_memory(const struct tenancy *tenancy)
+{
+    const struct node *node = tenancy->node;
+    int64_t sum = 0;
+
+    for (size_t i = 0; i < tenancy->plans.count; i++)
+        sum += ((const struct plan *)queue_at(&tenancy->plans, i))->allotment->memory;
+    if (sum > 0)
+        meter_limit(node->meter, node->request->memory ? node->request->memory : sum);
+}
+
+/* Brings all masks in line with the ledger as it was last read, and the limit with the worlds. */
 static void review(const struct tenancy *tenancy)
 {
     struct affinity_move *moves = NULL;
     size_t count = 0;
 
+    limit_memory(tenancy);
     if (json_array_size(ledger_others(tenancy->ledger)) > 0)
         meter_note_sharing(tenancy->node->meter);
     for (size_t i = 0; binds(tenancy) && i < tenancy->plans.count; i++)
@@ -95,6 +109,17 @@ static void claim_devices(struct ledger *ledger, const struct plan *plan, enum d
             ledger_claim_resource(ledger, device->name, DEVICE_USE);
 }
 
+/* A new array. */
+static json_t *list_windows(const struct tenancy *tenancy)
+{
+    json_t *claims = json_copy(tenancy->kept_windows);
+    const struct plan *plan;
+
+    for (size_t i = 0; (plan = queue_at(&tenancy->plans, i)); i++)
+        json_array_extend(claims, hookup_claims(plan->hookup));
+    return claims;
+}
+
 /* Writes this launch's entry afresh. */
 static void claim_all(const struct tenancy *tenancy)
 {
@@ -102,6 +127,10 @@ static void claim_all(const struct tenancy *tenancy)
     const struct plan *plan;
 
     json_object_clear(ledger_own(tenancy->ledger));
+    if (tenancy->node->network)
+        json_object_update_new(
+            ledger_own(tenancy->ledger),
+            json_pack("{ss so}", "job", tenancy->node->job, CLAIMS_MEMBER, list_windows(tenancy)));
     for (size_t i = 0; (plan = queue_at(&tenancy->plans, i)); i++) {
         if (binds(tenancy))
             add_claims(plan, cpus);
@@ -155,8 +184,7 @@ static int allot(struct tenancy *tenancy, struct plan *plan, struct error *error
                                                      .device_load = device_load,
                                                      .context = tenancy->ledger},
                             error);
-    if (result == 0)
-        queue_push(&tenancy->plans, plan);
+
     free(load);
     strv_release(&withheld);
     return result;
@@ -176,15 +204,29 @@ static int take_cards(struct tenancy *tenancy, const struct plan *plan, struct e
     return 0;
 }
 
-static void limit_memory(const struct tenancy *tenancy)
+static enum windows_outcome take_all(struct tenancy *tenancy, struct plan *plan, struct error *why)
 {
-    const struct node *node = tenancy->node;
-    int64_t sum = 0;
+    if (take_cards(tenancy, plan, why) < 0)
+        return WINDOWS_IMPOSSIBLE;
+    if (plan->world.local_count == 0)
+        return WINDOWS_TAKEN;
+    if (allot(tenancy, plan, why) < 0)
+        return WINDOWS_IMPOSSIBLE;
+    json_t *own = list_windows(tenancy);
+    enum windows_outcome outcome =
+        hookup_create(tenancy->node, &plan->world, plan->allotment,
+                      ledger_everyone(tenancy->ledger), own, &plan->hookup, why);
+    if (outcome == WINDOWS_TAKEN)
+        queue_push(&tenancy->plans, plan);
+    json_decref(own);
+    return outcome;
+}
 
-    for (size_t i = 0; i < tenancy->plans.count; i++)
-        sum += ((const struct plan *)queue_at(&tenancy->plans, i))->allotment->memory;
-    if (sum > 0)
-        meter_limit(node->meter, node->request->memory ? node->request->memory : sum);
+static void forget(struct tenancy *tenancy, struct plan *plan)
+{
+    queue_remove(&tenancy->plans, plan);
+    hookup_destroy(plan->hookup);
+    plan->hookup = NULL;
 }
 
 static void tell_crowding(const struct tenancy *tenancy, struct plan *plan)
@@ -207,46 +249,62 @@ static void tell_crowding(const struct tenancy *tenancy, struct plan *plan)
     hwloc_bitmap_free(claimed);
 }
 
-int tenancy_admit(struct tenancy *tenancy, struct plan *plan, struct error *error)
+enum windows_outcome tenancy_admit(struct tenancy *tenancy, struct plan *plan, struct error *why)
 {
-    bool has_ranks = plan->world.local_count > 0;
-
     do {
-        queue_remove(&tenancy->plans, plan);
+        forget(tenancy, plan);
         ledger_begin(tenancy->ledger);
-        if (take_cards(tenancy, plan, error) < 0 ||
-            (has_ranks && allot(tenancy, plan, error) < 0)) {
+        enum windows_outcome outcome = take_all(tenancy, plan, why);
+        if (outcome != WINDOWS_TAKEN) {
             ledger_cancel(tenancy->ledger);
-            return -1;
+            return outcome;
         }
         claim_all(tenancy);
     } while (!ledger_commit(tenancy->ledger));
-    if (ledger_trouble(tenancy->ledger))
-        node_warn(tenancy->node, "this launch cannot keep apart from others: %s",
-                  ledger_trouble(tenancy->ledger));
-    if (has_ranks)
+
+    const char *trouble = ledger_trouble(tenancy->ledger);
+    if (trouble && tenancy->node->network) {
+        error_set(why, "no window can be taken: %s", trouble);
+        return WINDOWS_IMPOSSIBLE;
+    }
+    if (trouble)
+        node_warn(tenancy->node, "this launch cannot keep apart from others: %s", trouble);
+    if (plan->hookup && hookup_load(plan->hookup, why) < 0)
+        return WINDOWS_IMPOSSIBLE;
+    if (plan->hookup)
         tell_crowding(tenancy, plan);
-    limit_memory(tenancy);
-    review(tenancy);
-    return 0;
+    if (tenancy->node->network)
+        tenancy_update(tenancy);
+    else
+        review(tenancy);
+    return WINDOWS_TAKEN;
 }
 
-void tenancy_release(struct tenancy *tenancy, struct plan *plan)
+void tenancy_update(struct tenancy *tenancy)
 {
-    queue_remove(&tenancy->plans, plan);
     do {
         ledger_begin(tenancy->ledger);
         claim_all(tenancy);
     } while (!ledger_commit(tenancy->ledger));
-    limit_memory(tenancy);
     review(tenancy);
+}
+
+void tenancy_release(struct tenancy *tenancy, struct plan *plan, bool has_run)
+{
+    if (has_run) {
+        json_array_extend(tenancy->kept_windows, hookup_claims(plan->hookup));
+        queue_remove(&tenancy->plans, plan);
+    } else {
+        forget(tenancy, plan);
+    }
+    tenancy_update(tenancy);
 }
 
 struct tenancy *tenancy_create(const struct node *node)
 {
     struct tenancy *tenancy = xmalloc(sizeof *tenancy);
 
-    *tenancy = (struct tenancy){node};
+    *tenancy = (struct tenancy){node, .kept_windows = json_array()};
     tenancy->ledger = ledger_create(
         &(struct ledger_setting){node->job, env_get(&node->request->env, "MUSTER_JOB_ID"),
                                  .loop = node->loop, .changed = on_changed, .context = tenancy});
@@ -259,6 +317,7 @@ void tenancy_destroy(struct tenancy *tenancy)
         return;
     ledger_destroy(tenancy->ledger);
     queue_release(&tenancy->plans);
+    json_decref(tenancy->kept_windows);
     strv_release(&tenancy->native_cards);
     free(tenancy);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "alloc/ledger.h"
 #include "base/memory.h"
 #include "launcher/commands/commands.h"
 #include "launcher/protocol.h"
@@ -36,7 +37,13 @@ int net_fail(const struct error *error)
 /* The entries of this node's ledger, as a new array. */
 static json_t *read_ledger(void)
 {
-    return json_array();
+    struct ledger *ledger = ledger_create(&(struct ledger_setting){.job = ""});
+
+    ledger_begin(ledger);
+    ledger_cancel(ledger);
+    json_t *entries = json_deep_copy(ledger_everyone(ledger));
+    ledger_destroy(ledger);
+    return entries;
 }
 
 static const struct option_table tables_table = {

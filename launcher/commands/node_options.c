@@ -10,6 +10,7 @@
 #include "launcher/pattern.h"
 #include "launcher/usage/speed.h"
 #include "launcher/usage/tracker.h"
+#include "rdma/network.h"
 
 #define WISH(function, name)                                                                       \
     static int function(void *request, const char *value, struct error *error)                     \
@@ -30,6 +31,8 @@ WISH(set_gpu_visibility, "gpu-visibility")
 
 OPTION_SWITCH(set_overcommit, request, overcommit, true)
 OPTION_SWITCH(set_summary, request, summary, true)
+OPTION_SWITCH(set_immediate, request, immediate, true)
+OPTION_TEXT(keep_network, request, network)
 OPTION_TEXT(set_plan, request, plan)
 OPTION_TEXT(set_card_prefix, request, card_prefix)
 OPTION_TEXT(set_card_postfix, request, card_postfix)
@@ -58,6 +61,22 @@ static int set_memory_per_core(void *target, const char *value, struct error *er
 
     return request->memory ? error_set(error, "it cannot go with --mem")
                            : size_parse(value, SIZE_MIB, &request->memory_per_core, error);
+}
+
+static int set_network(void *request, const char *value, struct error *error)
+{
+    struct network *network = network_parse(value, error);
+
+    if (!network)
+        return -1;
+    network_destroy(network);
+    ((struct request *)request)->job_key = network_create_key();
+    return keep_network(request, value, error);
+}
+
+static int set_registered_memory(void *request, const char *value, struct error *error)
+{
+    return size_parse(value, SIZE_MIB, &((struct request *)request)->registered_memory, error);
 }
 
 static int set_frequency(void *request, const char *value, struct error *error)
@@ -101,6 +120,10 @@ const struct option_row node_option_rows[] = {
     {"mic-prefix", 0, "TEXT", "put before the program's name on a card", set_card_prefix},
     {"mic-postfix", 0, "TEXT", "put after it", set_card_postfix},
     {"mic-agent", 0, "PATH", "the cards' own build of Muster", set_card_agent},
+    {.help = "Interconnect"},
+    {"network", 0, "WORDS", "take windows: ip or us, sn_single, devname=NAME, ...", set_network},
+    {"immediate", 'I', NULL, "fail where other jobs hold them, and do not wait", set_immediate},
+    {"reg-mem", 0, "SIZE", "run only if each rank can register so much", set_registered_memory},
     {.help = "Accounting and control"},
     {"mem", 0, "SIZE", "limit the job's memory on each node", set_memory},
     {"mem-per-cpu", 0, "SIZE", "the same, for each core that it asks for", set_memory_per_core},

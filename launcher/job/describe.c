@@ -126,12 +126,12 @@ static bool needs_gate(const struct job *job, const struct world_order *order,
                        const json_t *description)
 {
     const struct request *request = job->request;
-    bool demands =
-        order->slots || request->wishes.count > 0 || request->memory || request->memory_per_core;
+    bool demands = order->slots || request->wishes.count > 0 || request->memory ||
+                   request->memory_per_core || request->registered_memory;
 
     for (size_t i = 0; i < order->part_count; i++)
         demands |= order->parts[i].cores > 0;
-    return json_array_size(json_object_get(description, "cards")) > 0 ||
+    return request->network || json_array_size(json_object_get(description, "cards")) > 0 ||
            (demands && json_array_size(json_object_get(description, "nodes")) > 1);
 }
 

@@ -95,11 +95,11 @@ struct lateness *lateness_create(struct job *job, const char *world, const json_
                                   .gathered = xcheck(hwloc_bitmap_alloc()),
                                   .connected = xcheck(hwloc_bitmap_alloc_full()),
                                   .silent_ranks = xcheck(hwloc_bitmap_alloc())};
-    ev_timer_init(&lateness->starting, on_starting, LATE_AFTER, 0);
+    ev_init(&lateness->starting, on_starting);
     ev_timer_init(&lateness->connecting, on_connecting, LATE_AFTER, 0);
     ev_timer_init(&lateness->answering, on_answering, ANSWER_PATIENCE, 0);
     lateness->starting.data = lateness->connecting.data = lateness->answering.data = lateness;
-    ev_timer_start(job->loop, &lateness->starting);
+    lateness_restart(lateness);
     return lateness;
 }
 
@@ -108,6 +108,13 @@ void lateness_stop(struct lateness *lateness)
     ev_timer_stop(lateness->job->loop, &lateness->starting);
     ev_timer_stop(lateness->job->loop, &lateness->connecting);
     ev_timer_stop(lateness->job->loop, &lateness->answering);
+}
+
+void lateness_restart(struct lateness *lateness)
+{
+    lateness_stop(lateness);
+    ev_timer_set(&lateness->starting, LATE_AFTER, 0);
+    ev_timer_start(lateness->job->loop, &lateness->starting);
 }
 
 void lateness_destroy(struct lateness *lateness)

@@ -15,3 +15,5 @@ void lateness_contact(struct lateness *lateness);
 /* Takes MESSAGE_LATE. */
 void lateness_receive(struct lateness *lateness, struct frame *frame);
 void lateness_stop(struct lateness *lateness);
+/* Watches the start again, from now. */
+void lateness_restart(struct lateness *lateness);

@@ -168,7 +168,8 @@ void worlds_start(struct worlds *worlds, const struct world_order *order)
     worlds->unfinished++;
     send_start(worlds, world);
     if (wire_bool(world->description, "gated"))
-        world->admission = admission_create(job, world->description, on_admitted, world);
+        world->admission =
+            admission_create(job, world->description, world->lateness, on_admitted, world);
     else
         on_admitted(world);
 }
@@ -253,6 +254,7 @@ void worlds_receive(struct worlds *worlds, struct frame *frame)
         return;
     switch (frame_type(frame)) {
     case MESSAGE_ADMITTED:
+    case MESSAGE_BUSY:
         if (world->admission)
             admission_receive(world->admission, frame);
         break;

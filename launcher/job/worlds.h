@@ -26,7 +26,7 @@ void worlds_start(struct worlds *worlds, const struct world_order *order);
 /* Tells nodes that have just joined about the worlds so far. */
 void worlds_introduce(const struct worlds *worlds);
 
-/* Takes MESSAGE_ADMITTED, _STARTED, _CONTACT, _SKIPPED, _LATE, _FAILED and _FINISHED. */
+/* Takes MESSAGE_ADMITTED, _BUSY, _STARTED, _CONTACT, _SKIPPED, _LATE, _FAILED and _FINISHED. */
 void worlds_receive(struct worlds *worlds, struct frame *frame);
 
 /* Stops waiting for the ranks of nodes that are down. */

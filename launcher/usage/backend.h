@@ -22,6 +22,7 @@ struct backend {
     /* Returns whether the kernel now enforces the limit. */
     bool (*limit)(void *self, int64_t bytes);
     bool (*was_killed)(void *self, int rank, bool *at_limit);
+    void (*grant_rdma)(void *self, const char *share);
 };
 
 extern const struct backend cgroup_backend;

@@ -13,6 +13,7 @@
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -258,6 +259,25 @@ static bool limit(void *self, int64_t bytes)
                   : knob_write(cgroup->job, "memory.max", "max")) == 0;
 }
 
+/* A group without a limit shows "max", which reads as 0. */
+static void grant_rdma(void *self, const char *share)
+{
+    const struct cgroup *cgroup = self;
+    char *limits = knob_read(cgroup->job, "rdma.max");
+    const char *objects = strrchr(share, '=') + 1;
+    struct strv lines = {0};
+
+    strv_split(&lines, limits, "\n");
+    for (size_t i = 0; i < lines.count; i++)
+        if (strncmp(lines.items[i], share, strcspn(share, " ") + 1) == 0)
+            knob_write(cgroup->job, "rdma.max", "%.*s%lld", (int)(objects - share), share,
+                       MIN(strtoll(objects, NULL, 10) +
+                               strtoll(strrchr(lines.items[i], '=') + 1, NULL, 10),
+                           INT32_MAX));
+    strv_release(&lines);
+    free(limits);
+}
+
 static bool has_event(const char *path, const char *event)
 {
     char *events = knob_read(path, "memory.events");
@@ -278,5 +298,14 @@ static bool was_killed(void *self, int rank, bool *at_limit)
 }
 
 const struct backend cgroup_backend = {
-    "cgroup", create, destroy, add, list, measure, clean, .limit = limit, .was_killed = was_killed,
+    "cgroup",
+    create,
+    destroy,
+    add,
+    list,
+    measure,
+    clean,
+    .limit = limit,
+    .was_killed = was_killed,
+    .grant_rdma = grant_rdma,
 };

@@ -228,6 +228,11 @@ void meter_limit(struct meter *meter, int64_t bytes)
     set_timer(meter);
 }
 
+void meter_grant_rdma(struct meter *meter, const char *share)
+{
+    tracker_grant_rdma(meter->tracker, share);
+}
+
 int meter_tune(struct meter *meter, hwloc_const_bitmap_t cpus, struct error *error)
 {
     return meter->frequency ? frequency_apply(meter->frequency, cpus, error) : 0;

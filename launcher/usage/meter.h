@@ -21,7 +21,7 @@ struct meter_setting {
     const char *backend;   /* as for the tracker; NULL or "" when the user has named none */
     const char *frequency; /* the value of --cpu-freq; NULL or "" for none */
     bool reports;          /* whether meter_finish() is to give a record */
-    bool limits;           /* whether meter_limit() will follow */
+    bool limits;           /* whether meter_limit() or meter_grant_rdma() may follow */
     family_skip_fn *skip;  /* picks, by pid, the children that are not the job's; may be NULL */
     /* A rank is killed for memory; `cause` reads on from its name. This comes before the rank's
      * ev_child. `owner` is the rank's, or NULL for processes of no known rank. */
@@ -47,6 +47,7 @@ void meter_clean(const char *folder);
 
 /* Sets the memory limit of the whole job on this node; 0 is none. A new world may raise it. */
 void meter_limit(struct meter *meter, int64_t bytes);
+void meter_grant_rdma(struct meter *meter, const char *share); /* see tracker.h */
 
 /* Applies --cpu-freq, if given, to a world's CPUs. A failure is a notice: the job goes on. */
 int meter_tune(struct meter *meter, hwloc_const_bitmap_t cpus, struct error *error);

@@ -96,6 +96,12 @@ const char *tracker_backend(const struct tracker *tracker)
     return tracker->backend->name;
 }
 
+void tracker_grant_rdma(struct tracker *tracker, const char *share)
+{
+    if (tracker->backend->grant_rdma)
+        tracker->backend->grant_rdma(tracker->self, share);
+}
+
 void tracker_limit(struct tracker *tracker, int64_t bytes)
 {
     tracker->limit = bytes;

@@ -64,6 +64,10 @@ const char *tracker_backend(const struct tracker *tracker);
 /* Sets the limit for the whole job; 0 is none. Call tracker_sample() often while there is one. */
 void tracker_limit(struct tracker *tracker, int64_t bytes);
 
+/* Adds a line of the form of rdma.max to what the job may use of an adapter, where the back end
+ * can hold it to that. */
+void tracker_grant_rdma(struct tracker *tracker, const char *share);
+
 /* Returns the number of a rank that is about to start. Unless `door` is set to -1, the new process
  * must give it to tracker_enter() before its exec, and the caller closes it. */
 int tracker_add(struct tracker *tracker, int *door, struct error *error);

@@ -97,6 +97,23 @@ static void test_query(void)
     expect(strcmp(results[0].value.data.string, self.nspace) == 0);
 }
 
+/* Prints the table, which must be the same by both ways. */
+static int print_network_table(void)
+{
+    pmix_query_t query = {.keys = (char *[]){"muster.network.table", NULL}};
+    pmix_proc_t world = self;
+    pmix_value_t *value;
+    pmix_info_t *results;
+    size_t count;
+
+    world.rank = PMIX_RANK_WILDCARD;
+    expect(PMIx_Get(&world, query.keys[0], NULL, 0, &value) == PMIX_SUCCESS);
+    expect(PMIx_Query_info(&query, 1, &results, &count) == PMIX_SUCCESS && count == 1);
+    expect(strcmp(results[0].value.data.string, value->data.string) == 0);
+    fputs(value->data.string, stdout);
+    return PMIx_Finalize(NULL, 0);
+}
+
 int main(int argc, char **argv)
 {
     if (strcmp(argv[1], "intrude") == 0) {
@@ -108,6 +125,8 @@ int main(int argc, char **argv)
     expect(PMIx_Init(&self, NULL, 0) == PMIX_SUCCESS);
     uint32_t size = get_number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE);
     expect(size == (uint32_t)number(argv[1]));
+    if (argc > 2)
+        return print_network_table();
     expect(get_number(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE) ==
            (uint32_t)number(getenv("MUSTER_LOCAL_SIZE")));
     test_direct_modex(size);
