@@ -28,10 +28,19 @@ PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13], [],
   [MUSTER_MISSING([Jansson 2.13 or later], [libjansson-dev], [jansson-devel])])
 AC_CHECK_HEADER([ev.h], [], [MUSTER_MISSING([libev], [libev-dev], [libev-devel])])
 AC_CHECK_LIB([ev], [ev_run], [:], [MUSTER_MISSING([libev], [libev-dev], [libev-devel])])
-dnl libev also exports libevent's names, which libpmix must not get: libevent is linked first.
-AC_CHECK_LIB([event_core], [event_add], [:],
-  [MUSTER_MISSING([libevent], [libevent-dev], [libevent-devel])])
-AC_SUBST([EV_LIBS], ['-Wl,--push-state,--no-as-needed -levent_core -Wl,--pop-state -lev'])
+
+dnl Each shared library adds 2 or 3% to a launch on every node, so the small ones come from archives.
+AC_ARG_ENABLE([archives],
+  [AS_HELP_STRING([--disable-archives], [link libev and Jansson as shared libraries])])
+AS_IF([test "$enable_archives" != no],
+  [AC_CHECK_LIB([:libjansson.a], [json_object], [JANSSON_LIBS=-l:libjansson.a])
+   AC_CHECK_LIB([:libev.a], [ev_run], [EV_LIBS='-l:libev.a -lm'], [], [-lm])])
+dnl The shared libev also exports libevent's names, which libpmix must not get: libevent goes first.
+AS_IF([test -z "$EV_LIBS"],
+  [AC_CHECK_LIB([event_core], [event_add], [:],
+     [MUSTER_MISSING([libevent], [libevent-dev], [libevent-devel])])
+   EV_LIBS='-Wl,--push-state,--no-as-needed -levent_core -Wl,--pop-state -lev'])
+AC_SUBST([EV_LIBS])
 dnl libibverbs is not linked: Muster loads it where there is an adapter to ask.
 AC_CHECK_HEADER([infiniband/verbs.h], [],
   [MUSTER_MISSING([libibverbs], [libibverbs-dev], [rdma-core-devel])])

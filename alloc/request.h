@@ -42,6 +42,7 @@ struct request {
     int spare_nodes;
     struct strv rsh; /* empty for the site's launcher, or else ssh */
     double node_timeout;
+    int fanout; /* 0 to let the tree decide */
     bool stage;
     struct strv stage_files;
 

@@ -36,7 +36,7 @@ enum {
 enum message {
     /* Between neighbours. */
     MESSAGE_SETUP = 1, /* down: {"node", "name", "job", "agent", "rsh", "site", "stage", "timeout",
-                        * "wishes", "survey"} */
+                        * "fanout", "wishes", "survey"} */
     MESSAGE_REACH,     /* down: {"targets"} */
     MESSAGE_UNREACHED, /* up: {"target"}, which has gained a "why"; the receiver tries for itself */
     MESSAGE_BEAT,

@@ -4,7 +4,7 @@
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154 # ranks expand their own variables; helpers set others
 
 load helpers
-export MUSTER_RSH=${TESTBED_RSH:-}
+export MUSTER_RSH=${TESTBED_RSH:-} MUSTER_FANOUT=4
 
 # A remote shell that never answers for n3.
 hang_on_n3() {

@@ -148,6 +148,7 @@ static struct request *make_survey(const struct atlas *atlas, const struct reque
     strv_add_all(&survey->rsh, request->rsh.items);
     survey->spare_nodes = request->spare_nodes;
     survey->node_timeout = request->node_timeout;
+    survey->fanout = request->fanout;
     survey->stage = request->stage;
     survey->card_agent = request->card_agent ? xstrdup(request->card_agent) : NULL;
     return survey;

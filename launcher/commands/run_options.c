@@ -406,6 +406,7 @@ static void complete_for_cards(struct request *request)
 static int complete(struct request *request, struct error *error)
 {
     const char *rsh = getenv("MUSTER_RSH");
+    const char *fanout = getenv("MUSTER_FANOUT");
 
     for (struct part *part = request->parts; part < request->parts + request->part_count; part++) {
         if (request->part_count > 1 && !part->ranks)
@@ -418,6 +419,8 @@ static int complete(struct request *request, struct error *error)
     complete_for_cards(request);
     if (request->rsh.count == 0 && rsh && *rsh && set_rsh(request, rsh, error) < 0)
         return error_set(error, "MUSTER_RSH: %s", error->text);
+    if (fanout && *fanout && quantity_parse_int(fanout, 2, 1024, &request->fanout, error) < 0)
+        return error_set(error, "MUSTER_FANOUT: %s", error->text);
     if (request->warning_signal && request->warning_lead >= request->time_limit)
         return error_set(error,
                          "--signal comes %g s before the time limit, so it needs a longer --time",

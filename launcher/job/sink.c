@@ -1,6 +1,7 @@
 #include "launcher/job/sink.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -9,6 +10,10 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+
+enum {
+    BUSY_PIPE_SIZE = 1 << 20
+};
 
 struct sink {
     struct ev_loop *loop;
@@ -104,6 +109,9 @@ static void start_writer(struct sink *sink)
     sigset_t blocked;
     sigset_t before;
 
+    /* Output comes faster than it is read. A larger pipe, if it is one, saves most wake-ups. */
+    if (fcntl(sink->fd, F_GETPIPE_SZ) < BUSY_PIPE_SIZE)
+        fcntl(sink->fd, F_SETPIPE_SZ, BUSY_PIPE_SIZE);
     sigfillset(&blocked);
     sigdelset(&blocked, SIGTTOU);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);

@@ -132,6 +132,15 @@ static void hand_over(struct branch *branch)
     branch->below = json_array();
 }
 
+static size_t fanout_for(const struct tree *tree, const json_t *targets)
+{
+    int chosen = wire_int(tree->setup, "fanout");
+
+    if (chosen > 0)
+        return (size_t)chosen;
+    return tree->node <= 0 && json_array_size(targets) <= TREE_FLAT ? TREE_FLAT : TREE_FANOUT;
+}
+
 void tree_reach(struct tree *tree, const json_t *targets)
 {
     const json_t *first = json_array_get(targets, 0);
@@ -150,7 +159,7 @@ void tree_reach(struct tree *tree, const json_t *targets)
             return;
         }
     }
-    spread(tree, targets, TREE_FANOUT);
+    spread(tree, targets, fanout_for(tree, targets));
 }
 
 void tree_branch_opened(struct branch *branch)
@@ -170,7 +179,7 @@ void tree_branch_late(struct branch *branch)
     json_t *below = branch->below;
 
     branch->below = json_array();
-    spread(branch->tree, below, TREE_FANOUT);
+    spread(branch->tree, below, fanout_for(branch->tree, below));
     json_decref(below);
 }
 

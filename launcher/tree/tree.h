@@ -11,8 +11,11 @@
 
 #include "base/frame.h"
 
+/* A second level costs a second login, so the first agent calls all of a smaller job's hosts.
+ * The setup's "fanout", unless it is 0, replaces both numbers. */
 enum {
-    TREE_FANOUT = 16
+    TREE_FANOUT = 16,
+    TREE_FLAT = 64
 };
 
 struct tree;
