@@ -19,7 +19,7 @@ void *queue_at(const struct queue *queue, size_t index)
 
 void queue_push(struct queue *queue, void *item)
 {
-    if (queue->count == queue->capacity) {
+    if (queue->count >= queue->capacity) {
         struct queue grown = {.count = queue->count, .capacity = 2 * queue->capacity + 4};
 
         grown.slots = xcalloc(grown.capacity, sizeof *grown.slots);
