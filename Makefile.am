@@ -26,6 +26,12 @@ include alloc/local.mk
 include pmix-server/local.mk
 include launcher/local.mk
 include launcher/usage/local.mk
+include launcher/pool/local.mk
+include launcher/pool/commands/local.mk
+include launcher/node/local.mk
+include launcher/farm/local.mk
+include pool/schedule/local.mk
+include pool/local.mk
 include bench/local.mk
 include tests/unit/local.mk
 include tests/local.mk

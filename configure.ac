@@ -26,6 +26,9 @@ PKG_CHECK_MODULES([PMIX], [pmix >= 4.2], [],
 PKG_CHECK_VAR([PMIX_LIBDIR], [pmix], [libdir])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13], [],
   [MUSTER_MISSING([Jansson 2.13 or later], [libjansson-dev], [jansson-devel])])
+PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.35], [],
+  [MUSTER_MISSING([SQLite 3.35 or later], [libsqlite3-dev], [sqlite-devel])])
+PKG_CHECK_MODULES([INIH], [inih], [], [MUSTER_MISSING([inih], [libinih-dev], [inih-devel])])
 AC_CHECK_HEADER([ev.h], [], [MUSTER_MISSING([libev], [libev-dev], [libev-devel])])
 AC_CHECK_LIB([ev], [ev_run], [:], [MUSTER_MISSING([libev], [libev-dev], [libev-devel])])
 

@@ -9,133 +9,49 @@
 
 #include "base/env.h"
 #include "base/memory.h"
-#include "base/wire.h"
+#include "base/record.h"
 
-enum kind {
-    FLAG,
-    INT,
-    LONG,
-    TEXT,
-    LIST
-};
-
-struct field {
-    const char *name;
-    size_t offset;
-    enum kind kind;
-};
-
-#define FIELD(type, member, kind)                                                                  \
-    {                                                                                              \
-#member, offsetof(struct type, member), kind                                               \
-    }
-
-static const struct field part_fields[] = {
-    FIELD(part, argv, LIST),
-    FIELD(part, ranks, INT),
-    FIELD(part, cores, INT),
-    FIELD(part, directory, TEXT),
-    FIELD(part, clean_env, FLAG),
-    FIELD(part, env, LIST),
+static const struct record_field part_fields[] = {
+    RECORD_FIELD(part, argv, LIST),
+    RECORD_FIELD(part, ranks, INT),
+    RECORD_FIELD(part, cores, INT),
+    RECORD_FIELD(part, directory, TEXT),
+    RECORD_FIELD(part, clean_env, FLAG),
+    RECORD_FIELD(part, env, LIST),
     {0},
 };
 
-static const struct field request_fields[] = {
-    FIELD(request, stage, FLAG),
-    FIELD(request, stage_files, LIST),
-    FIELD(request, keep_going, FLAG),
-    FIELD(request, env, LIST),
-    FIELD(request, umask, INT),
-    FIELD(request, stack_limit, LONG),
-    FIELD(request, core_limit, LONG),
-    FIELD(request, wishes, LIST),
-    FIELD(request, overcommit, FLAG),
-    FIELD(request, memory, LONG),
-    FIELD(request, memory_per_core, LONG),
-    FIELD(request, card_prefix, TEXT),
-    FIELD(request, card_postfix, TEXT),
-    FIELD(request, network, TEXT),
-    FIELD(request, job_key, LONG),
-    FIELD(request, registered_memory, LONG),
-    FIELD(request, frequency, TEXT),
-    FIELD(request, tracker, TEXT),
-    FIELD(request, report, TEXT),
-    FIELD(request, summary, FLAG),
-    FIELD(request, tune, FLAG),
-    FIELD(request, verbose, FLAG),
-    FIELD(request, stdin_rank, INT),
-    FIELD(request, output, TEXT),
-    FIELD(request, error, TEXT),
-    FIELD(request, label, FLAG),
-    FIELD(request, unbuffered, FLAG),
-    FIELD(request, terminal, FLAG),
+static const struct record_field request_fields[] = {
+    RECORD_FIELD(request, stage, FLAG),
+    RECORD_FIELD(request, stage_files, LIST),
+    RECORD_FIELD(request, keep_going, FLAG),
+    RECORD_FIELD(request, env, LIST),
+    RECORD_FIELD(request, umask, INT),
+    RECORD_FIELD(request, stack_limit, LONG),
+    RECORD_FIELD(request, core_limit, LONG),
+    RECORD_FIELD(request, wishes, LIST),
+    RECORD_FIELD(request, overcommit, FLAG),
+    RECORD_FIELD(request, memory, LONG),
+    RECORD_FIELD(request, memory_per_core, LONG),
+    RECORD_FIELD(request, card_prefix, TEXT),
+    RECORD_FIELD(request, card_postfix, TEXT),
+    RECORD_FIELD(request, network, TEXT),
+    RECORD_FIELD(request, job_key, LONG),
+    RECORD_FIELD(request, registered_memory, LONG),
+    RECORD_FIELD(request, frequency, TEXT),
+    RECORD_FIELD(request, tracker, TEXT),
+    RECORD_FIELD(request, report, TEXT),
+    RECORD_FIELD(request, summary, FLAG),
+    RECORD_FIELD(request, tune, FLAG),
+    RECORD_FIELD(request, verbose, FLAG),
+    RECORD_FIELD(request, stdin_rank, INT),
+    RECORD_FIELD(request, output, TEXT),
+    RECORD_FIELD(request, error, TEXT),
+    RECORD_FIELD(request, label, FLAG),
+    RECORD_FIELD(request, unbuffered, FLAG),
+    RECORD_FIELD(request, terminal, FLAG),
     {0},
 };
-
-static json_t *encode(const void *member, enum kind kind)
-{
-    switch (kind) {
-    case FLAG:
-        return json_boolean(*(const bool *)member);
-    case INT:
-        return json_integer(*(const int *)member);
-    case LONG:
-        return json_integer(*(const int64_t *)member);
-    case TEXT:
-        return wire_from_text(*(char *const *)member);
-    default:
-        return wire_from_strv(member);
-    }
-}
-
-static void decode(void *member, enum kind kind, const json_t *value)
-{
-    switch (kind) {
-    case FLAG:
-        *(bool *)member = json_is_true(value);
-        break;
-    case INT:
-        *(int *)member = (int)json_integer_value(value);
-        break;
-    case LONG:
-        *(int64_t *)member = json_integer_value(value);
-        break;
-    case TEXT:
-        *(char **)member = wire_to_text(value);
-        break;
-    default:
-        wire_to_strv(value, member);
-    }
-}
-
-static json_t *encode_all(const void *record, const struct field *fields)
-{
-    json_t *object = json_object();
-
-    for (; fields->name; fields++)
-        json_object_set_new(object, fields->name,
-                            encode((const char *)record + fields->offset, fields->kind));
-    return object;
-}
-
-static void decode_all(void *record, const struct field *fields, const json_t *object)
-{
-    for (; fields->name; fields++)
-        decode((char *)record + fields->offset, fields->kind,
-               json_object_get(object, fields->name));
-}
-
-static void release_all(void *record, const struct field *fields)
-{
-    for (; fields->name; fields++) {
-        void *member = (char *)record + fields->offset;
-
-        if (fields->kind == TEXT)
-            free(*(char **)member);
-        else if (fields->kind == LIST)
-            strv_release(member);
-    }
-}
 
 static long long soft_limit(int resource)
 {
@@ -173,9 +89,12 @@ void request_destroy(struct request *request)
     hosts_destroy(request->hosts);
     strv_release(&request->rsh);
     free(request->plan);
+    free(request->name);
+    free(request->partition);
+    free(request->reservation);
     free(request->card_agent);
     wish_release(&request->wish);
-    release_all(request, request_fields);
+    record_release(request, request_fields);
     free(request);
 }
 
@@ -215,30 +134,30 @@ void request_visible_env(const struct request *request, const struct part *part,
 
 json_t *request_to_json(const struct request *request)
 {
-    return encode_all(request, request_fields);
+    return record_to_json(request, request_fields);
 }
 
 struct request *request_from_json(const json_t *object)
 {
     struct request *request = xcalloc(1, sizeof *request);
 
-    decode_all(request, request_fields, object);
+    record_from_json(request, request_fields, object);
     request_read_wishes(&request->wishes, &request->wish, &(struct error){0});
     return request;
 }
 
 json_t *part_to_json(const struct part *part)
 {
-    return encode_all(part, part_fields);
+    return record_to_json(part, part_fields);
 }
 
 void part_from_json(struct part *part, const json_t *object)
 {
     *part = (struct part){0};
-    decode_all(part, part_fields, object);
+    record_from_json(part, part_fields, object);
 }
 
 void part_release(struct part *part)
 {
-    release_all(part, part_fields);
+    record_release(part, part_fields);
 }

@@ -46,6 +46,14 @@ struct request {
     bool stage;
     struct strv stage_files;
 
+    /* What only a pool needs to know. */
+    char *name;
+    char *partition;
+    char *reservation;
+    int priority;
+    bool exclusive;
+    bool least_loaded;
+
     /* What it gets of each node. Here and below, what was not given is 0 or NULL. */
     struct strv wishes; /* NAME=VALUE, from which `wish` follows */
     struct wish wish;

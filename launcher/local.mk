@@ -13,6 +13,7 @@ libmuster_a_SOURCES += \
 	launcher/commands/net_limits.c \
 	launcher/commands/node_options.c launcher/commands/node_options.h \
 	launcher/commands/plan.c \
+	launcher/commands/pool_options.c launcher/commands/pool_options.h \
 	launcher/commands/run.c \
 	launcher/commands/run_options.c launcher/commands/run_options.h \
 	launcher/commands/commands.h \

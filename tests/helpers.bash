@@ -11,6 +11,7 @@ setup() {
     # Every process of this test's jobs carries the mark, so that leftovers can be found.
     export TEST_MARK=$$-$RANDOM$RANDOM
     export MUSTER_LEDGER=$TEST_MARK # tests run side by side
+    export MUSTER_POOL=$BATS_TEST_TMPDIR/pool # and never in the user's own pool
     cd "$BATS_TEST_TMPDIR" || return
     exec </dev/null
     if [[ ${TESTBED_WANTED:-} && ! ${TESTBED_DIR:-} ]]; then

@@ -16,6 +16,7 @@
 #include "base/quantity.h"
 #include "base/rankmap.h"
 #include "launcher/commands/node_options.h"
+#include "launcher/commands/pool_options.h"
 #include "launcher/options.h"
 #include "launcher/pattern.h"
 
@@ -359,11 +360,9 @@ static int parse_part(const struct option_table *command, void *target, struct r
                       int argc, char **argv, struct error *error)
 {
     struct part *part = request_add_part(request);
-    const struct option_group groups[] = {{command->rows, target},
-                                          {first_rows, request},
-                                          {node_option_rows, request},
-                                          {last_rows, request},
-                                          {0}};
+    const struct option_group groups[] = {{command->rows, target},     {first_rows, request},
+                                          {node_option_rows, request}, {pool_option_rows, request},
+                                          {last_rows, request},        {0}};
     int word = options_parse_groups(command, groups, argc, argv, error);
 
     if (word < 0)

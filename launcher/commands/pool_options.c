@@ -1,0 +1,31 @@
+#include "launcher/commands/pool_options.h"
+
+#include "alloc/request.h"
+#include "base/quantity.h"
+
+enum {
+    MAX_PRIORITY = 1000000
+};
+
+OPTION_TEXT(set_name, request, name)
+OPTION_TEXT(set_partition, request, partition)
+OPTION_TEXT(set_reservation, request, reservation)
+OPTION_SWITCH(set_exclusive, request, exclusive, true)
+OPTION_SWITCH(set_least_loaded, request, least_loaded, true)
+
+static int set_priority(void *request, const char *value, struct error *error)
+{
+    return quantity_parse_int(value, -MAX_PRIORITY, MAX_PRIORITY,
+                              &((struct request *)request)->priority, error);
+}
+
+const struct option_row pool_option_rows[] = {
+    {.help = "In a pool"},
+    {"job-name", 'J', "NAME", "call the job so", set_name},
+    {"partition", 'p', "NAME", "use that partition's nodes", set_partition},
+    {"reservation", 0, "NAME", "run inside that reservation", set_reservation},
+    {"priority", 0, "N", "start before jobs with less (default 0)", set_priority},
+    {"exclusive", 0, NULL, "take whole nodes", set_exclusive},
+    {"least-loaded", 0, NULL, "prefer nodes with a low CPU load", set_least_loaded},
+    {0},
+};

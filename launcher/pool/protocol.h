@@ -1,0 +1,115 @@
+/* What a pool's parts say to each other, in the frames of base/frame.h.
+ *
+ *   muster's commands --- musterd --- a node daemon on each node --- runners, and agents
+ *
+ * Every link is a Unix socket of the owner's, or a remote shell that leads to one. Text is in the
+ * form of base/wire.h, times are seconds since 1970, and sizes are bytes.
+ *
+ * The state folder holds POOL_ADDRESS_FILE while the pool exists, even when musterd has been
+ * killed:
+ *   {"pool": its random id, "host", "socket": an abstract name, "pid", "program": muster's path,
+ *    "rsh": [words]}
+ * A node daemon listens on the abstract name `muster-node-POOL-NODE`. Its first frame on a
+ * connection decides what that is: POOL_ATTACH from musterd, or else a command's, which it relays.
+ *
+ * ID       a job is "12", an array's task "12_3", and a step "12.0" or "12_3.0"
+ * DEMAND   see alloc/demand.h
+ * GRANT    [{"node", "ranks", "cores", "cpus": "0-3,8", "memory", "devices": [names], "relay"}],
+ *          where "memory" is 0 for no limit, and "relay" is the node daemon's socket
+ * OUTCOME  {"exit_status": 128+N for a signal, "reason": absent, "timeout", "memory", "cancelled"
+ *          or what kept it from starting, "start_time", "end_time", "user_seconds",
+ *          "system_seconds", "peak_memory_bytes", "frequency_khz", "energy_joules"}; null is
+ * unknown STATE    "pending", "running", "completed", "failed", "cancelled", "timeout",
+ * "out_of_memory" or "node_failed" SCRIPT   {"argv": the script's arguments, "env", "directory",
+ * "umask", "stack_limit", "core_limit", "output", "error": patterns, "frequency"}, with the script
+ * as data */
+#pragma once
+
+#define POOL_VARIABLE "MUSTER_POOL"
+#define POOL_ADDRESS_FILE "address"
+
+/* A folder in the state folder. A holder that ends while musterd is down leaves a file there, named
+ * by its ID, with its POOL_RELEASE body. */
+#define POOL_OUTCOMES_FOLDER "outcomes"
+
+/* What a batch script, the command of `muster alloc`, and the ranks of a pool's launch find. */
+#define POOL_JOB_VARIABLE "MUSTER_ALLOCATION"   /* the job's ID */
+#define POOL_RELAY_VARIABLE "MUSTER_POOL_RELAY" /* on a node: its daemon's socket */
+
+/* A command sends a request with a `from` of its own choice, and each reply has that as its `to`.
+ * A request's last reply is POOL_REPLY, which is {"error": sentence} for a failure. */
+enum pool_message {
+    POOL_REPLY = 64,
+    POOL_ROWS,    /* before the reply to a listing: {"rows": [up to some hundreds]} */
+    POOL_WAITING, /* before a reply that takes time: {"id", "why": which resource, and who holds it}
+                   */
+
+    /* Jobs. A request with a "token" that the pool has seen gets the same job again.
+     * COMMON is "token", "name", "demand", "time_limit": seconds or 0, "partition", "reservation",
+     * "priority". */
+    POOL_SUBMIT, /* {COMMON, "script": SCRIPT, "array", "dependency": as sbatch writes them,
+                  * "requeue", "grace", "signal", "signal_lead"} -> {"id"} */
+    POOL_HOLD,   /* {COMMON, "immediate"} -> {"id", "grant", "time_limit"}, once it is granted. With
+                  * "within": a job's ID, it is a step of that job; a step that gives no counts has
+                  * the job's shape. The resources are held until POOL_RELEASE, or until the
+                  * connection closes, which counts as cancelled. */
+    POOL_RESUME, /* {"id", "token"} -> {}: a holder is back, after it or musterd lost the link */
+    POOL_REVOKE, /* to a holder, unasked: {"id", "reason": "cancelled", "timeout" or a sentence} */
+    POOL_OPEN, /* {"id", "nodes": [names], "command": a subcommand of muster} -> {"doors": [{"node",
+                * "line": what it has announced, or "error"}]}. It starts `muster COMMAND --listen
+                * --name NODE` on the grant's CPUs on each; see launcher/agent/doorway.h. */
+    POOL_RELEASE, /* {"id", "token", "outcome": OUTCOME} -> {} */
+    POOL_WAIT, /* {"ids": none for all} -> {"jobs": [{"id", "state", "exit_status"}]}, at their end
+                */
+    POOL_CANCEL, /* {FILTER, "signal": a name, to send only that} -> {"count"} */
+
+    /* Listings. FILTER is any of "ids", "states", "names", "partitions", "nodes", "since", "until"
+     * and "limit". The tasks of an array that have not started may be one row, "12_[4-99]". */
+    POOL_QUEUE, /* {FILTER} -> rows {"id", "name", "state", "partition", "reservation", "priority",
+                 * "submit_time", "start_time", "expected_start_time", "time_limit", "nodes": in
+                 * range notation, "cores", "why"} */
+    POOL_ACCT,  /* {FILTER, "steps"} -> rows {"id", "name", "state", "partition", "nodes", "cores",
+                 * "submit_time", "attempts", and those of OUTCOME} */
+    POOL_NODES, /* -> rows {"name", "state": "idle", "mixed", "full", "draining", "drained" or
+                 * "down", "why", "partitions", "load", and "cores", "memory_bytes", "gpus", "mics"
+                 * and "windows", each with a "free_" one too} */
+    POOL_RESERVATIONS, /* -> rows {"name", "start_time", "end_time", "nodes", "cores", "whole"} */
+    POOL_STATUS, /* -> {"host", "pid", "version", "since", "nodes", "nodes_up", "nodes_joining",
+                  * "pending", "running", "partitions": [{"name", "nodes", "time_limit",
+                  * "max_cpus_per_node", "default"}]} */
+
+    /* Changes. Each -> {}. */
+    POOL_CHANGE_NODES, /* {"action": "drain", "resume", "add" or "remove", "hosts": a list, "why"}
+                        */
+    POOL_RESERVE,      /* {"name", "start_time", "duration", "cores" in all or 0 for whole nodes,
+                        * "node_count", "hosts"} -> its row */
+    POOL_UNRESERVE,    /* {"name"} */
+    POOL_RELOAD,       /* the configuration */
+    POOL_STOP,         /* {"force": cancel running jobs, where it would otherwise refuse} */
+
+    /* From musterd to a node daemon. */
+    POOL_ATTACH, /* {"pool", "node"} -> POOL_NODE. It replaces any earlier link. */
+    POOL_STORE,  /* {"key", "script": SCRIPT}, with data: kept for POOL_RUN until POOL_FORGET */
+    POOL_FORGET, /* {"key"} */
+    POOL_RUN,    /* {"id", "attempt": from 1, "key", "name", "grant": this node's entry, "env": more
+                  * variables, "time_limit", "grace", "signal", "signal_lead"}. An attempt that the
+                  * node has seen is ignored. From the second on, output is appended. */
+    POOL_KILL,   /* {"id", "signal"}: without one, it ends the job and what POOL_OPEN has started */
+    POOL_DOOR,   /* {"id", "ask", "grant", "command"} -> POOL_DOOR {"ask", "line" or "error"} */
+    POOL_NOTED,  /* {"ended": [{"id", "attempt"}]} are stored, and need not be told again */
+    POOL_LEAVE,  /* ends all jobs, and the daemon */
+
+    /* From a node daemon. It sends POOL_LOAD at least every 5 s, and musterd answers each in kind.
+     */
+    POOL_NODE,  /* {"version", "hardware": see alloc/hardware.h, "kind", "memory_bytes", "windows":
+                 * of  the adapter with fewest, "table_bytes" and "memlock_bytes": for registration, 0
+                 * without an adapter, "relay", "running": [{"id", "attempt"}], "ended": as in
+                 * POOL_ENDED}. Stored scripts are forgotten. */
+    POOL_ENDED, /* {"ended": [{"id", "attempt", "outcome": OUTCOME}]}: no process of theirs is left
+                 */
+    POOL_LOAD,  /* {"load": the one-minute average} */
+
+    /* Both ways: {"client": a number}, with a command's whole frame as data, or none for a close.
+     */
+    POOL_RELAYED,
+};
