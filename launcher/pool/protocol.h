@@ -94,7 +94,8 @@ enum pool_message {
     POOL_RUN,    /* {"id", "attempt": from 1, "key", "name", "grant": this node's entry, "env": more
                   * variables, "time_limit", "grace", "signal", "signal_lead"}. An attempt that the
                   * node has seen is ignored. From the second on, output is appended. */
-    POOL_KILL,   /* {"id", "signal"}: without one, it ends the job and what POOL_OPEN has started */
+    POOL_KILL,   /* {"id", "signal"}: without one, it ends the job and what POOL_OPEN has started.
+                  * With "ask": true -> POOL_KILL {"id"}, once nothing of that ID runs there. */
     POOL_DOOR,   /* {"id", "ask", "grant", "command"} -> POOL_DOOR {"ask", "line" or "error"} */
     POOL_NOTED,  /* {"ended": [{"id", "attempt"}]} are stored, and need not be told again */
     POOL_LEAVE,  /* ends all jobs, and the daemon */
@@ -102,9 +103,10 @@ enum pool_message {
     /* From a node daemon. It sends POOL_LOAD at least every 5 s, and musterd answers each in kind.
      */
     POOL_NODE,  /* {"version", "hardware": see alloc/hardware.h, "kind", "memory_bytes", "windows":
-                 * of  the adapter with fewest, "table_bytes" and "memlock_bytes": for registration, 0
-                 * without an adapter, "relay", "running": [{"id", "attempt"}], "ended": as in
-                 * POOL_ENDED}. Stored scripts are forgotten. */
+                 * of  the adapter with fewest, "table_bytes" and "memlock_bytes": for registration,
+                 * 0  without an adapter, "relay", "running": [{"id", "attempt"}], "ended": as in
+                 * POOL_ENDED, "instance": random text that is new whenever the daemon starts}.
+                 * Stored scripts are forgotten. */
     POOL_ENDED, /* {"ended": [{"id", "attempt", "outcome": OUTCOME}]}: no process of theirs is left
                  */
     POOL_LOAD,  /* {"load": the one-minute average} */
