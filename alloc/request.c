@@ -61,6 +61,24 @@ static long long soft_limit(int resource)
     return limit.rlim_cur == RLIM_INFINITY ? -1 : (long long)limit.rlim_cur;
 }
 
+static void set_soft_limit(int resource, int64_t wanted)
+{
+    struct rlimit limit;
+
+    getrlimit(resource, &limit);
+    limit.rlim_cur =
+        wanted < 0 || (rlim_t)wanted > limit.rlim_max ? limit.rlim_max : (rlim_t)wanted;
+    setrlimit(resource, &limit);
+}
+
+void request_impose(const struct request *request)
+{
+    umask((mode_t)request->umask);
+    set_soft_limit(RLIMIT_STACK, request->stack_limit);
+    set_soft_limit(RLIMIT_CORE, request->core_limit);
+    set_soft_limit(RLIMIT_MEMLOCK, -1);
+}
+
 struct request *request_create(void)
 {
     struct request *request = xmalloc(sizeof *request);

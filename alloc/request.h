@@ -102,6 +102,9 @@ struct request {
 struct request *request_create(void);
 void request_destroy(struct request *request);
 
+/* Gives this process the caller's umask and limits, for its children to inherit. */
+void request_impose(const struct request *request);
+
 /* The new part is valid until the next is added. */
 struct part *request_add_part(struct request *request);
 

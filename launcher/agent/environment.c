@@ -86,7 +86,7 @@ static const char *const of_the_step[] = {
     "SLURM_KILL_BAD_EXIT",   "SLURM_WAIT",         "SLURM_JOB_NAME",      "SLURM_EXPORT_ENV",
     "SLURM_NTASKS_PER_NODE", "SLURM_DISTRIBUTION", "SLURM_CPUS_PER_TASK", NULL};
 
-static void take_from_site(const struct node *node, struct strv *env)
+void environment_take_from_site(const struct strv *own, struct strv *env)
 {
     static const char *const devices[] = {"CUDA_VISIBLE_DEVICES",
                                           "ROCR_VISIBLE_DEVICES",
@@ -97,8 +97,8 @@ static void take_from_site(const struct node *node, struct strv *env)
                                           NULL};
 
     env_remove(env, devices);
-    for (size_t i = 0; i < node->own_env.count; i++) {
-        const char *entry = node->own_env.items[i];
+    for (size_t i = 0; i < own->count; i++) {
+        const char *entry = own->items[i];
 
         if ((env_entry_matches(entry, devices) || env_entry_matches(entry, of_the_node)) &&
             !env_entry_matches(entry, of_the_step))
@@ -161,7 +161,7 @@ void environment_of_program(const struct node *node, const struct plan *plan,
     else if (env_get(&node->request->env, "HOME")) /* Open MPI 5 does not start without it */
         env_set(env, "HOME", "%s", env_get(&node->request->env, "HOME"));
     if (node->started_by_site)
-        take_from_site(node, env);
+        environment_take_from_site(&node->own_env, env);
     env_merge(env, &part->env);
     if (node->is_card)
         card_adapt_environment(env);

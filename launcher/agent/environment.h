@@ -11,3 +11,6 @@ void environment_of_program(const struct node *node, const struct plan *plan,
 
 /* Adds what is a rank's own to a copy of that. */
 void environment_of_rank(const struct plan *plan, int local_rank, struct strv *env);
+
+/* Copies what a site's launcher has decided for this node, from the environment that it gave. */
+void environment_take_from_site(const struct strv *own, struct strv *env);

@@ -28,11 +28,13 @@ static void block_signals(void)
 static int become_agent(const struct keeper_setting *setting, const struct scratch *scratch,
                         pid_t keeper)
 {
+    keeper_ward_fn *ward = setting->ward ? setting->ward : agent_run;
+
     prctl(PR_SET_NAME, AGENT_NAME);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, AGENT_ORPHAN_SIGNAL);
     setpgid(0, 0);
-    return getppid() == keeper ? agent_run(setting->in, setting->out, setting->parent, scratch)
+    return getppid() == keeper ? ward(setting->in, setting->out, setting->parent, scratch)
                                : STATUS_ERROR;
 }
 

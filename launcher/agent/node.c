@@ -1,8 +1,6 @@
 #include "launcher/agent/node.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "base/env.h"
 #include "base/file.h"
@@ -70,16 +68,6 @@ int node_survey(struct node *node, const json_t *setup, struct error *error)
     return 0;
 }
 
-static void set_soft_limit(int resource, int64_t wanted)
-{
-    struct rlimit limit;
-
-    getrlimit(resource, &limit);
-    limit.rlim_cur =
-        wanted < 0 || (rlim_t)wanted > limit.rlim_max ? limit.rlim_max : (rlim_t)wanted;
-    setrlimit(resource, &limit);
-}
-
 int node_adopt_request(struct node *node, const json_t *start, struct error *error)
 {
     const struct request *request = node->request =
@@ -87,10 +75,7 @@ int node_adopt_request(struct node *node, const json_t *start, struct error *err
     const char *windows = env_get(&node->own_env, ADAPTERS_WINDOWS_VARIABLE);
 
     node->linked_pmix = wire_to_text(json_object_get(json_object_get(start, "world"), "libpmix"));
-    umask((mode_t)request->umask);
-    set_soft_limit(RLIMIT_STACK, request->stack_limit);
-    set_soft_limit(RLIMIT_CORE, request->core_limit);
-    set_soft_limit(RLIMIT_MEMLOCK, -1);
+    request_impose(request);
     node->adapters = adapters_find(request->network != NULL);
     if (!request->network)
         return 0;

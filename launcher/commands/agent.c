@@ -74,19 +74,26 @@ static int take_link(const struct agent_options *options, struct keeper_setting 
     return 0;
 }
 
-int command_agent(int argc, char **argv)
+static int serve(const struct option_table *command, keeper_ward_fn *ward, int argc, char **argv)
 {
     struct agent_options options = {0};
     struct keeper_setting setting;
     struct error error;
-    int parsed = options_parse(&table, argc, argv, &options, &error);
+    int parsed = options_parse(command, argc, argv, &options, &error);
 
     if (parsed >= 0 && parsed < argc)
         parsed = error_set(&error, "unexpected word '%s'", argv[parsed]);
     if (parsed < 0)
         return options_status(parsed, argv[0], &error);
-    if (take_link(&options, &setting, &error) == 0)
-        return keeper_run(&setting);
-    fprintf(stderr, "muster: %s\n", error.text);
-    return STATUS_ERROR;
+    if (take_link(&options, &setting, &error) < 0) {
+        fprintf(stderr, "muster: %s\n", error.text);
+        return STATUS_ERROR;
+    }
+    setting.ward = ward;
+    return keeper_run(&setting);
+}
+
+int command_agent(int argc, char **argv)
+{
+    return serve(&table, NULL, argc, argv);
 }

@@ -402,7 +402,7 @@ static void complete_for_cards(struct request *request)
     }
 }
 
-static int complete(struct request *request, struct error *error)
+int run_options_complete(struct request *request, struct error *error)
 {
     const char *rsh = getenv("MUSTER_RSH");
     const char *fanout = getenv("MUSTER_FANOUT");
@@ -436,10 +436,22 @@ int run_options_parse_for(const struct option_table *command, void *target, stru
     for (int at = 0, words; at < argc; at += words)
         if ((words = parse_part(command, target, request, argc - at, argv + at, error)) < 0)
             return words;
-    return complete(request, error);
+    return run_options_complete(request, error);
 }
 
 int run_options_parse(struct request *request, int argc, char **argv, struct error *error)
 {
     return run_options_parse_for(&table, NULL, request, argc, argv, error);
+}
+
+void run_options_lend(struct option_row *rows)
+{
+    const struct option_row *const own[] = {first_rows, node_option_rows, pool_option_rows,
+                                            last_rows};
+
+    for (; rows->name || rows->help; rows++)
+        for (size_t i = 0; rows->name && i < LENGTH(own); i++)
+            for (const struct option_row *row = own[i]; row->name || row->help; row++)
+                if (row->name && strcmp(row->name, rows->name) == 0)
+                    rows->apply = row->apply;
 }

@@ -173,7 +173,8 @@ static void run(struct roll *roll, struct strv *argv, const struct strv *env, co
 
     *command = (struct command){roll, host ? xstrdup(host) : NULL};
     strv_adopt(argv, wire_text(setup, "agent"));
-    strv_split(argv, "agent --listen", " ");
+    strv_add(argv, *wire_name(setup, "command") ? wire_name(setup, "command") : "agent");
+    strv_add(argv, "--listen");
     if (host)
         strv_addf(argv, "--name=%s", host);
     if (roll->folder)
