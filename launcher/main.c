@@ -16,10 +16,9 @@ static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    {"run", command_run},
-    {"plan", command_plan},
-    {"net", command_net},
-    {"agent", command_agent},
+    {"run", command_run},   {"plan", command_plan},     {"net", command_net},
+    {"pool", command_pool}, {"batch", command_batch},   {"queue", command_queue},
+    {"wait", command_wait}, {"cancel", command_cancel}, {"agent", command_agent},
 };
 
 static const struct option_table table = {
@@ -29,6 +28,12 @@ static const struct option_table table = {
     "  run    launch a job, such as: muster run -n 4 ./program\n"
     "  plan   show where it would put each rank\n"
     "  net    look at adapters, registration limits and windows\n\n"
+    "In a pool:\n"
+    "  pool     start, stop or look at a pool of your own\n"
+    "  batch    queue a script\n"
+    "  queue    list the jobs that run or wait\n"
+    "  wait     wait for jobs to end\n"
+    "  cancel   end jobs\n\n"
     "Each command has its own --help, and 'man muster' tells all.",
     (const struct option_row[]){{0}},
 };

@@ -5,3 +5,8 @@ int command_run(int argc, char **argv);
 int command_plan(int argc, char **argv);
 int command_net(int argc, char **argv);
 int command_agent(int argc, char **argv);
+int command_pool(int argc, char **argv);
+int command_batch(int argc, char **argv);
+int command_queue(int argc, char **argv);
+int command_wait(int argc, char **argv);
+int command_cancel(int argc, char **argv);

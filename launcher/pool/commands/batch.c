@@ -1,0 +1,167 @@
+/* muster batch */
+
+#include <string.h>
+#include <unistd.h>
+
+#include "alloc/demand.h"
+#include "base/env.h"
+#include "base/file.h"
+#include "base/token.h"
+#include "base/wire.h"
+#include "launcher/commands/commands.h"
+#include "launcher/pool/commands/batch_options.h"
+#include "launcher/pool/commands/client.h"
+#include "launcher/pool/commands/script.h"
+#include "launcher/pool/commands/wait.h"
+
+enum {
+    MAX_SCRIPT = 4 << 20,
+    TOKEN_DIGITS = 32,
+    PATIENCE_SECONDS = 10 /* for a musterd that has gone before its reply */
+};
+
+struct batch {
+    struct batch_options *options;
+    struct request *request;
+    struct buffer script;
+    const char *source; /* the script's name */
+    struct strv arguments;
+};
+
+static int read_script(struct batch *batch, char **words, struct error *error)
+{
+    const char *wrapped = batch_options_get(batch->options, "wrap");
+    bool is_file = words[0] && strcmp(words[0], "-") != 0;
+
+    batch->source = wrapped ? "wrap" : is_file ? words[0] : "stdin";
+    if (wrapped && words[0])
+        return error_set(error,
+                         "--wrap takes the place of a script, so '%s' is too much; put the "
+                         "whole command in quotes",
+                         words[0]);
+    if (wrapped) {
+        buffer_printf(&batch->script, "#!/bin/sh\n%s\n", wrapped);
+        return *wrapped ? 0 : error_set(error, "--wrap: the command is empty");
+    }
+    if (!words[0] && isatty(STDIN_FILENO))
+        return error_set(error, "no script: name a file, pipe one in, or use --wrap");
+    if (is_file && file_read(words[0], MAX_SCRIPT + 1, &batch->script, error) < 0)
+        return -1;
+    if (!is_file && file_read_fd(STDIN_FILENO, MAX_SCRIPT + 1, &batch->script) < 0)
+        return error_system(error, "cannot read stdin");
+    if (batch->script.size > MAX_SCRIPT)
+        return error_set(error, "%s is larger than %d MiB", batch->source, MAX_SCRIPT >> 20);
+    strv_add_all(&batch->arguments, words + (words[0] != NULL));
+    return script_clean(&batch->script, batch->source, error) < 0
+               ? -1
+               : batch_options_read(batch->options, batch->script.data, batch->source, error);
+}
+
+/* A pattern counts from the job's directory, in whose own name a % is no field. */
+static json_t *locate(const char *pattern, const char *directory)
+{
+    struct buffer whole = {0};
+
+    for (const char *at = directory; *pattern != '/' && *at; at++)
+        buffer_append(&whole, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
+    buffer_printf(&whole, "%s%s", whole.size ? "/" : "", pattern);
+    json_t *value = wire_from_text(whole.data);
+    buffer_release(&whole);
+    return value;
+}
+
+static void set_text(json_t *object, const char *key, const char *text)
+{
+    if (text)
+        json_object_set_new(object, key, wire_from_text(text));
+}
+
+static json_t *describe_script(const struct batch *batch)
+{
+    const struct request *request = batch->request;
+    const struct part *part = request->parts;
+    const char *output = batch_options_get(batch->options, "output");
+    const char *errors = batch_options_get(batch->options, "error");
+    struct strv env = {0};
+
+    if (!output)
+        output = batch_options_get(batch->options, "array") ? "muster-%A_%a.out" : "muster-%j.out";
+    strv_add_all(&env, part->clean_env ? NULL : request->env.items);
+    env_merge(&env, &part->env);
+    json_t *script = json_pack(
+        "{s:o, s:o, s:o, s:i, s:I, s:I, s:o, s:o}", "argv", wire_from_strv(&batch->arguments),
+        "env", wire_from_strv(&env), "directory", wire_from_text(part->directory), "umask",
+        request->umask, "stack_limit", (json_int_t)request->stack_limit, "core_limit",
+        (json_int_t)request->core_limit, "output", locate(output, part->directory), "error",
+        locate(errors ? errors : output, part->directory));
+
+    set_text(script, "frequency", request->frequency);
+    strv_release(&env);
+    return script;
+}
+
+static json_t *describe_job(const struct batch *batch)
+{
+    const struct request *request = batch->request;
+    char *token = token_create(TOKEN_DIGITS);
+    struct demand demand;
+
+    demand_from_request(&demand, request);
+    json_t *body =
+        json_pack("{s:s, s:o, s:f, s:i, s:o, s:b, s:f}", "token", token, "demand",
+                  demand_to_json(&demand), "time_limit", request->time_limit, "priority",
+                  request->priority, "script", describe_script(batch), "requeue",
+                  batch_options_get(batch->options, "requeue") != NULL, "grace", request->grace);
+
+    set_text(body, "name", request->name ? request->name : basename(batch->source));
+    set_text(body, "partition", request->partition);
+    set_text(body, "reservation", request->reservation);
+    set_text(body, "array", batch_options_get(batch->options, "array"));
+    set_text(body, "dependency", batch_options_get(batch->options, "dependency"));
+    if (request->warning_signal) {
+        json_object_set_new(body, "signal", json_integer(request->warning_signal));
+        json_object_set_new(body, "signal_lead", json_real(request->warning_lead));
+    }
+    demand_release(&demand);
+    free(token);
+    return body;
+}
+
+static int submit(const struct batch *batch)
+{
+    struct error error;
+    json_t *reply = client_insist(POOL_SUBMIT, describe_job(batch), batch->script.data,
+                                  batch->script.size, PATIENCE_SECONDS, &error);
+    int status = 0;
+
+    if (!reply)
+        return client_fail(&error);
+    printf("%s%s\n", batch_options_get(batch->options, "parsable") ? "" : "Submitted batch job ",
+           wire_name(reply, "id"));
+    fflush(stdout);
+    if (batch_options_get(batch->options, "wait"))
+        status = wait_for_jobs(json_pack("{s:[s]}", "ids", wire_name(reply, "id")));
+    json_decref(reply);
+    return status;
+}
+
+int command_batch(int argc, char **argv)
+{
+    struct batch batch = {batch_options_create(), request_create()};
+    struct error error;
+    int word = batch_options_parse(batch.options, argc, argv, &error);
+    int status;
+
+    if (word < 0)
+        status = options_status(word, argv[0], &error);
+    else if (read_script(&batch, argv + word, &error) < 0 ||
+             batch_options_apply(batch.options, batch.request, &error) < 0)
+        status = client_fail(&error);
+    else
+        status = submit(&batch);
+    strv_release(&batch.arguments);
+    buffer_release(&batch.script);
+    request_destroy(batch.request);
+    batch_options_destroy(batch.options);
+    return status;
+}

@@ -1,0 +1,89 @@
+#include "launcher/pool/commands/client.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "launcher/pool/commands/cell.h"
+#include "launcher/pool/route.h"
+#include "launcher/protocol.h"
+
+enum {
+    RETRY_MICROSECONDS = 200000
+};
+
+int client_parse(const struct option_table *table, const struct option_group *groups, int argc,
+                 char **argv, struct strv *words, struct error *error)
+{
+    for (int at = 0;;) {
+        int word = options_parse_groups(table, groups, argc - at, argv + at, error);
+
+        if (word < 0)
+            return word;
+        if ((at += word) >= argc)
+            return 0;
+        if (!words)
+            return error_set(error, "unexpected word '%s'", argv[at]);
+        strv_add(words, argv[at]);
+    }
+}
+
+const struct client_command *client_find(const struct client_command *commands, int argc,
+                                         char **argv)
+{
+    for (; argc > 1 && commands->name; commands++)
+        if (strcmp(commands->name, argv[1]) == 0)
+            return commands;
+    return NULL;
+}
+
+json_t *client_ask(int type, json_t *body, struct error *error)
+{
+    return client_insist(type, body, NULL, 0, 0, error);
+}
+
+json_t *client_insist(int type, json_t *body, const void *data, size_t size, double patience,
+                      struct error *error)
+{
+    struct pool_link *link = pool_link_open(error);
+    json_t *reply = NULL;
+
+    for (bool has_said = false; link; has_said = true) {
+        reply = pool_link_ask(link, type, json_incref(body), data, size, NULL, NULL, error);
+        bool is_lost = !reply && pool_link_is_broken(link);
+        double deadline = route_clock() + patience;
+
+        pool_link_close(link);
+        link = NULL;
+        if (is_lost && patience > 0 && !has_said)
+            fputs("muster: the pool is away; trying again\n", stderr);
+        while (is_lost && !link && route_clock() < deadline && pool_exists()) {
+            usleep(RETRY_MICROSECONDS);
+            link = pool_link_open(error);
+        }
+        patience /= 2; /* so that a pool which takes calls and answers none is given up too */
+        if (patience < 1)
+            patience = 0;
+        if (is_lost && !link && type == POOL_SUBMIT)
+            error_set(error, "%s. Then see 'muster queue': it may have the job", error->text);
+    }
+    json_decref(body);
+    return reply;
+}
+
+int client_order(int type, json_t *body)
+{
+    struct error error;
+    json_t *reply = client_ask(type, body, &error);
+
+    json_decref(reply);
+    return reply ? 0 : client_fail(&error);
+}
+
+int client_fail(const struct error *error)
+{
+    char *text = cell_tame(error->text);
+
+    fprintf(stderr, "muster: %s\n", text);
+    free(text);
+    return STATUS_ERROR;
+}

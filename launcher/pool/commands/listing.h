@@ -1,0 +1,45 @@
+/* Rows on stdout as a table, JSON or CSV, in little memory however many they are. */
+#pragma once
+
+#include "launcher/options.h"
+#include "launcher/pool/commands/cell.h"
+
+enum listing_form {
+    LISTING_TABLE,
+    LISTING_JSON,
+    LISTING_CSV
+};
+
+/* --json, whose target is an enum listing_form. */
+extern const struct option_row listing_option_rows[];
+
+/* A table of them ends with a zeroed row. */
+struct column {
+    const char *heading; /* NULL for one that only CSV has */
+    const char *key;
+    enum cell_kind kind;
+    const char *whole; /* the key of what it is a part of, for "3/16"; or NULL */
+};
+
+struct listing_setting {
+    enum listing_form form;
+    const char *name; /* of the array in JSON */
+    const struct column *columns;
+    /* May be NULL. It may change a row before that is printed, or keep it back by saying false. */
+    bool (*prepare)(void *context, json_t *row);
+    void *context;
+};
+
+struct listing;
+
+struct listing *listing_create(const struct listing_setting *setting);
+void listing_add(struct listing *listing, json_t *row);
+
+/* Prints the rest, and frees the listing. */
+void listing_finish(struct listing *listing);
+
+/* All of it for the rows that answer a request, whose body it takes. Returns an exit status. */
+int listing_show(const struct listing_setting *setting, int type, json_t *body);
+
+/* Prints any value of a frame as --json does, without a line end. */
+void listing_print_json(json_t *value);

@@ -1,0 +1,69 @@
+#include "launcher/pool/commands/wait.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/wire.h"
+#include "launcher/commands/commands.h"
+#include "launcher/pool/commands/client.h"
+#include "launcher/pool/commands/filter.h"
+#include "launcher/protocol.h"
+
+enum {
+    NAMED_FAILURES = 5
+};
+
+static const struct option_table table = {
+    "muster wait [IDS]",
+    "Waits until these jobs have ended, or without IDs, all that are in the queue.\n"
+    "The exit status is that of the first one that has failed.",
+};
+
+static int judge(const json_t *jobs)
+{
+    size_t failures = 0;
+    int first = 0;
+
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        int status = wire_int(job, "exit_status");
+
+        if (strcmp(wire_name(job, "state"), "completed") == 0)
+            continue;
+        if (status <= 0 || status > 255)
+            status = STATUS_ERROR;
+        if (failures++ < NAMED_FAILURES)
+            fprintf(stderr, "muster: job %s: %s, status %d\n", wire_name(job, "id"),
+                    wire_name(job, "state"), status);
+        first = first ? first : status;
+    }
+    if (failures > NAMED_FAILURES)
+        fprintf(stderr, "muster: and %zu more; 'muster acct' lists them\n",
+                failures - NAMED_FAILURES);
+    return first;
+}
+
+int wait_for_jobs(json_t *body)
+{
+    struct error error;
+    json_t *reply = client_insist(POOL_WAIT, body, NULL, 0, INFINITY, &error);
+    int status = reply ? judge(json_object_get(reply, "jobs")) : client_fail(&error);
+
+    json_decref(reply);
+    return status;
+}
+
+int command_wait(int argc, char **argv)
+{
+    json_t *body = json_object();
+    struct error error;
+    int result = filter_parse(&table, (struct option_group[]){{0}}, argc, argv, body, &error);
+
+    if (result == 0 && !json_object_get(body, "ids") && getenv(POOL_JOB_VARIABLE))
+        result =
+            error_set(&error, "inside a job, wait needs IDs: it would wait for the job itself");
+    if (result == 0)
+        return wait_for_jobs(body);
+    json_decref(body);
+    return options_status(result, argv[0], &error);
+}

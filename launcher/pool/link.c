@@ -1,0 +1,248 @@
+#include "launcher/pool/link.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/knob.h"
+#include "base/memory.h"
+#include "base/wire.h"
+#include "launcher/pool/route.h"
+
+enum {
+    STOPPED_SECONDS = 2,      /* of silence from a server that a signal has stopped */
+    SILENT_SECONDS = 30,      /* from one that may only be busy */
+    AWAY_SECONDS = 24 * 3600, /* for which a job waits for musterd to come back */
+    RETRY_MICROSECONDS = 200000,
+};
+
+struct pool_link {
+    int fd;
+    pid_t server; /* where it is on this host */
+    pid_t shell;  /* where it is on another */
+    int requests;
+    bool is_patient; /* about the present request */
+    bool is_broken;
+};
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+
+    return value && *value ? value : NULL;
+}
+
+char *pool_folder(void)
+{
+    const char *named = variable(POOL_VARIABLE);
+    const char *state = variable("XDG_STATE_HOME");
+    const char *home = variable("HOME");
+
+    if (named) {
+        char *here = *named == '/' ? NULL : get_current_dir_name();
+        char *folder = here ? xasprintf("%s/%s", here, named) : xstrdup(named);
+
+        free(here);
+        return folder;
+    }
+    if (state && *state == '/')
+        return xasprintf("%s/muster/pool", state);
+    const struct passwd *user = home ? NULL : getpwuid(geteuid());
+    return xasprintf("%s/.local/state/muster/pool", home ? home : user ? user->pw_dir : "");
+}
+
+bool pool_exists(void)
+{
+    if (variable(POOL_RELAY_VARIABLE))
+        return true;
+    char *folder = pool_folder();
+    char *path = xasprintf("%s/" POOL_ADDRESS_FILE, folder);
+    bool exists = access(path, F_OK) == 0;
+
+    free(path);
+    free(folder);
+    return exists;
+}
+
+static bool is_stopped(pid_t pid)
+{
+    char *folder = xasprintf("/proc/%d", pid);
+    char *status = knob_read(folder, "status");
+    bool stopped = status && strstr(status, "\nState:\tT");
+
+    free(status);
+    free(folder);
+    return stopped;
+}
+
+static int await(const struct pool_link *link, short event, struct error *error)
+{
+    for (int seconds = 0;;) {
+        int ready = poll(&(struct pollfd){.fd = link->fd, .events = event}, 1, 1000);
+
+        if (ready > 0)
+            return 0;
+        if (ready < 0 || link->is_patient)
+            continue;
+        if (++seconds >= STOPPED_SECONDS && link->server && is_stopped(link->server))
+            return error_set(error,
+                             "the pool does not answer, because its process is stopped; "
+                             "'kill -CONT %d' lets it go on",
+                             link->server);
+        if (seconds >= SILENT_SECONDS)
+            return error_set(error, "the pool has not answered for %d s", seconds);
+    }
+}
+
+static int hung_up(struct error *error)
+{
+    return error_set(error, "the link to the pool has closed; if musterd has ended, "
+                            "'muster pool start' brings it back");
+}
+
+static int send_frame(const struct pool_link *link, const struct frame *frame, struct error *error)
+{
+    for (size_t done = 0; done < frame_size(frame);) {
+        ssize_t sent = send(link->fd, frame_bytes(frame) + done, frame_size(frame) - done,
+                            MSG_NOSIGNAL | MSG_DONTWAIT);
+
+        if (sent >= 0)
+            done += (size_t)sent;
+        else if (errno != EAGAIN)
+            return hung_up(error);
+        else if (await(link, POLLOUT, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static struct frame *receive_frame(const struct pool_link *link, struct error *error)
+{
+    struct frame_reader reader = {0};
+    struct frame *frame = NULL;
+
+    for (int result = 0; result == 0 && !frame;) {
+        size_t wanted;
+        char *space = frame_reader_space(&reader, &wanted);
+        ssize_t got = recv(link->fd, space, wanted, MSG_DONTWAIT);
+
+        result = got > 0 ? frame_reader_advance(&reader, (size_t)got, &frame, error)
+                 : got < 0 && errno == EAGAIN ? await(link, POLLIN, error)
+                                              : hung_up(error);
+    }
+    frame_reader_release(&reader);
+    return frame;
+}
+
+static json_t *read_reply(struct frame *frame, struct error *error)
+{
+    json_t *body = frame_body(frame);
+    char *refusal = wire_to_text(json_object_get(body, "error"));
+
+    if (!refusal)
+        return body ? json_incref(body) : json_object();
+    error_set(error, "%s", refusal);
+    free(refusal);
+    return NULL;
+}
+
+json_t *pool_link_ask(struct pool_link *link, int type, json_t *body, const void *data, size_t size,
+                      void (*progress)(void *context, struct frame *frame), void *context,
+                      struct error *error)
+{
+    struct frame *frame = frame_create(type, ++link->requests, 0, body, data, size);
+    json_t *reply = NULL;
+
+    link->is_patient = type == POOL_HOLD || type == POOL_WAIT;
+    link->is_broken = send_frame(link, frame, error) < 0;
+    frame_unref(frame);
+    for (bool is_last = false; !link->is_broken && !is_last; frame_unref(frame)) {
+        link->is_broken = !(frame = receive_frame(link, error));
+        is_last = frame && frame_type(frame) == POOL_REPLY && frame_to(frame) == link->requests;
+        if (is_last)
+            reply = read_reply(frame, error);
+        else if (frame && progress)
+            progress(context, frame);
+    }
+    return reply;
+}
+
+/* A node daemon takes connections even while it has no musterd, so only an answer counts. */
+static int open_relay(struct pool_link *link, const char *name, struct error *error)
+{
+    double deadline = route_clock() + AWAY_SECONDS;
+
+    for (bool has_said = false; route_clock() < deadline; has_said = true) {
+        if ((link->fd = route_connect(name, &link->server, error)) < 0)
+            return errno != ECONNREFUSED
+                       ? -1
+                       : error_set(error, "this job's node daemon has ended; outside a job, "
+                                          "unset " POOL_RELAY_VARIABLE);
+        json_t *status =
+            pool_link_ask(link, POOL_STATUS, json_object(), NULL, 0, NULL, NULL, error);
+        if (status) {
+            json_decref(status);
+            return 0;
+        }
+        close(link->fd);
+        if (!has_said)
+            fputs("muster: the pool is away; waiting for 'muster pool start' to bring it back\n",
+                  stderr);
+        usleep(RETRY_MICROSECONDS);
+    }
+    return -1;
+}
+
+static int open_by_address(struct pool_link *link, struct error *error)
+{
+    char *folder = pool_folder();
+    json_t *address = route_read_address(folder, error);
+
+    /* This host is tried in any case, since it may have changed its name. */
+    link->fd = address ? route_connect(wire_name(address, "socket"), &link->server, error) : -1;
+    if (address && link->fd < 0 && errno == ECONNREFUSED)
+        link->fd = route_is_remote(address)
+                       ? route_bridge(address, &link->shell, error)
+                       : error_set(error,
+                                   "the musterd of the pool in %s is not running; "
+                                   "'muster pool start' brings it back",
+                                   folder);
+    json_decref(address);
+    free(folder);
+    return link->fd < 0 ? -1 : 0;
+}
+
+struct pool_link *pool_link_open(struct error *error)
+{
+    struct pool_link *link = xcalloc(1, sizeof *link);
+    const char *relay = variable(POOL_RELAY_VARIABLE);
+
+    if ((relay ? open_relay(link, relay, error) : open_by_address(link, error)) == 0)
+        return link;
+    free(link);
+    return NULL;
+}
+
+void pool_link_close(struct pool_link *link)
+{
+    if (!link)
+        return;
+    close(link->fd);
+    route_end_shell(link->shell);
+    free(link);
+}
+
+bool pool_link_is_broken(const struct pool_link *link)
+{
+    return link->is_broken;
+}
+
+int pool_link_fd(const struct pool_link *link)
+{
+    return link->fd;
+}
