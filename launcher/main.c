@@ -16,9 +16,10 @@ static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    {"run", command_run},   {"plan", command_plan},     {"net", command_net},
-    {"pool", command_pool}, {"batch", command_batch},   {"queue", command_queue},
-    {"wait", command_wait}, {"cancel", command_cancel}, {"agent", command_agent},
+    {"run", command_run},         {"plan", command_plan},     {"net", command_net},
+    {"pool", command_pool},       {"batch", command_batch},   {"queue", command_queue},
+    {"wait", command_wait},       {"cancel", command_cancel}, {"nodes", command_nodes},
+    {"reserve", command_reserve}, {"acct", command_acct},     {"agent", command_agent},
 };
 
 static const struct option_table table = {
@@ -33,7 +34,10 @@ static const struct option_table table = {
     "  batch    queue a script\n"
     "  queue    list the jobs that run or wait\n"
     "  wait     wait for jobs to end\n"
-    "  cancel   end jobs\n\n"
+    "  cancel   end jobs\n"
+    "  nodes    show, drain, add or remove nodes\n"
+    "  reserve  keep cores or nodes for later\n"
+    "  acct     show how jobs have ended, and what they have used\n\n"
     "Each command has its own --help, and 'man muster' tells all.",
     (const struct option_row[]){{0}},
 };

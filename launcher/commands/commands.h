@@ -10,3 +10,6 @@ int command_batch(int argc, char **argv);
 int command_queue(int argc, char **argv);
 int command_wait(int argc, char **argv);
 int command_cancel(int argc, char **argv);
+int command_nodes(int argc, char **argv);
+int command_reserve(int argc, char **argv);
+int command_acct(int argc, char **argv);

@@ -98,6 +98,15 @@ int route_connect(const char *name, pid_t *server, struct error *error)
     return -1;
 }
 
+bool route_is_dead(const json_t *address)
+{
+    int fd = route_connect(wire_name(address, "socket"), &(pid_t){0}, &(struct error){0});
+
+    if (fd >= 0)
+        close(fd);
+    return fd < 0 && errno == ECONNREFUSED && !route_is_remote(address);
+}
+
 static void make_command(const json_t *address, struct strv *argv)
 {
     json_t *rsh = json_object_get(address, "rsh");

@@ -19,6 +19,9 @@ json_t *route_read_address(const char *folder, struct error *error);
 /* Whether the address is of a pool on another host. */
 bool route_is_remote(const json_t *address);
 
+/* Whether it is of a pool on this host whose musterd has been killed. */
+bool route_is_dead(const json_t *address);
+
 /* Connects to an abstract name that a process of this user holds, and tells which. errno is
  * ECONNREFUSED where nobody holds it. */
 int route_connect(const char *name, pid_t *server, struct error *error);

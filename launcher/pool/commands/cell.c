@@ -124,12 +124,13 @@ char *cell_format(enum cell_kind kind, const json_t *value)
     return xstrdup("-");
 }
 
-/* A spreadsheet skips space, and then takes these for a formula, or a number or a date. */
+/* Whether a spreadsheet would read a formula, a number or a date. It skips space first. */
 static bool is_taken_for_more(const char *text)
 {
-    char first = text[strspn(text, " ")];
-
-    return first && (strchr("=+-@", first) || isdigit((unsigned char)first));
+    text += strspn(text, " ");
+    return *text && (strchr("=+-@", *text) ||
+                     (strpbrk(text, "0123456789") && !text[strspn(text, "0123456789 .,:/+-%$eE")] &&
+                      !isalpha((unsigned char)*text)));
 }
 
 char *cell_csv(enum cell_kind kind, const json_t *value)

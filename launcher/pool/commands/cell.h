@@ -4,8 +4,8 @@
 #include <jansson.h>
 
 enum cell_kind {
-    CELL_TEXT, /* or a list of texts */
-    CELL_NUMBER,
+    CELL_TEXT,   /* or a list of texts */
+    CELL_NUMBER, /* or an ID */
     CELL_BYTES,
     CELL_TIME,
     CELL_DURATION,

@@ -1,6 +1,5 @@
 #include "launcher/pool/commands/client.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "launcher/pool/commands/cell.h"
@@ -25,15 +24,6 @@ int client_parse(const struct option_table *table, const struct option_group *gr
             return error_set(error, "unexpected word '%s'", argv[at]);
         strv_add(words, argv[at]);
     }
-}
-
-const struct client_command *client_find(const struct client_command *commands, int argc,
-                                         char **argv)
-{
-    for (; argc > 1 && commands->name; commands++)
-        if (strcmp(commands->name, argv[1]) == 0)
-            return commands;
-    return NULL;
 }
 
 json_t *client_ask(int type, json_t *body, struct error *error)
@@ -68,6 +58,34 @@ json_t *client_insist(int type, json_t *body, const void *data, size_t size, dou
     }
     json_decref(body);
     return reply;
+}
+
+struct taker {
+    void (*take)(void *context, json_t *row);
+    void *context;
+};
+
+static void take_rows(void *context, struct frame *frame)
+{
+    const struct taker *taker = context;
+    json_t *rows = json_object_get(frame_body(frame), "rows");
+
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        taker->take(taker->context, json_array_get(rows, i));
+}
+
+int client_list(int type, json_t *body, void (*take)(void *context, json_t *row), void *context,
+                struct error *error)
+{
+    struct pool_link *link = pool_link_open(error);
+    json_t *reply = link ? pool_link_ask(link, type, json_incref(body), NULL, 0, take_rows,
+                                         &(struct taker){take, context}, error)
+                         : NULL;
+
+    pool_link_close(link);
+    json_decref(body);
+    json_decref(reply);
+    return reply ? 0 : -1;
 }
 
 int client_order(int type, json_t *body)

@@ -33,7 +33,7 @@ void listing_print_json(json_t *value)
     json_decref(plain);
 }
 
-struct listing *listing_create(const struct listing_setting *setting)
+static struct listing *create(const struct listing_setting *setting)
 {
     struct listing *listing = xcalloc(1, sizeof *listing);
 
@@ -104,12 +104,13 @@ static void print_opening(const struct listing_setting *setting)
         print_csv(setting->columns, NULL);
 }
 
-void listing_add(struct listing *listing, json_t *row)
+static void add(void *context, json_t *row)
 {
+    struct listing *listing = context;
     const struct listing_setting *setting = &listing->setting;
 
-    if (setting->prepare && !setting->prepare(setting->context, row))
-        return;
+    if (setting->prepare)
+        setting->prepare(row, setting->form);
     if (listing->rows++ == 0)
         print_opening(setting);
     if (setting->form == LISTING_JSON) {
@@ -129,7 +130,7 @@ static void destroy(struct listing *listing)
     free(listing);
 }
 
-void listing_finish(struct listing *listing)
+static void finish(struct listing *listing)
 {
     if (listing->rows == 0)
         print_opening(&listing->setting);
@@ -140,32 +141,24 @@ void listing_finish(struct listing *listing)
     destroy(listing);
 }
 
-static void take_rows(void *listing, struct frame *frame)
+void listing_print(const struct listing_setting *setting, const json_t *rows)
 {
-    json_t *rows = json_object_get(frame_body(frame), "rows");
+    struct listing *listing = create(setting);
 
-    for (size_t i = 0; frame_type(frame) == POOL_ROWS && i < json_array_size(rows); i++)
-        listing_add(listing, json_array_get(rows, i));
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        add(listing, json_array_get(rows, i));
+    finish(listing);
 }
 
 int listing_show(const struct listing_setting *setting, int type, json_t *body)
 {
+    struct listing *listing = create(setting);
     struct error error;
-    struct pool_link *link = pool_link_open(&error);
 
-    if (!link) {
-        json_decref(body);
-        return client_fail(&error);
-    }
-    struct listing *listing = listing_create(setting);
-    json_t *reply = pool_link_ask(link, type, body, NULL, 0, take_rows, listing, &error);
-
-    pool_link_close(link);
-    if (!reply) {
+    if (client_list(type, body, add, listing, &error) < 0) {
         destroy(listing);
         return client_fail(&error);
     }
-    json_decref(reply);
-    listing_finish(listing);
+    finish(listing);
     return 0;
 }

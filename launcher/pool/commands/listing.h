@@ -25,20 +25,13 @@ struct listing_setting {
     enum listing_form form;
     const char *name; /* of the array in JSON */
     const struct column *columns;
-    /* May be NULL. It may change a row before that is printed, or keep it back by saying false. */
-    bool (*prepare)(void *context, json_t *row);
-    void *context;
+    void (*prepare)(json_t *row, enum listing_form form); /* may change a row; or NULL */
 };
 
-struct listing;
+/* Prints an array of rows. */
+void listing_print(const struct listing_setting *setting, const json_t *rows);
 
-struct listing *listing_create(const struct listing_setting *setting);
-void listing_add(struct listing *listing, json_t *row);
-
-/* Prints the rest, and frees the listing. */
-void listing_finish(struct listing *listing);
-
-/* All of it for the rows that answer a request, whose body it takes. Returns an exit status. */
+/* Prints the rows that answer a request, whose body it takes. Returns an exit status. */
 int listing_show(const struct listing_setting *setting, int type, json_t *body);
 
 /* Prints any value of a frame as --json does, without a line end. */

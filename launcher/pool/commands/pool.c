@@ -3,12 +3,14 @@
 #include "launcher/pool/commands/pool.h"
 
 #include <poll.h>
-#include <unistd.h>
+#include <string.h>
 
 #include "base/wire.h"
 #include "launcher/commands/commands.h"
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/listing.h"
+#include "launcher/pool/commands/starter.h"
+#include "launcher/pool/route.h"
 
 enum {
     STOP_SECONDS = 60
@@ -35,12 +37,30 @@ static int await_end(const struct pool_link *link, struct error *error)
                : error_set(error, "musterd has not ended in %d s", STOP_SECONDS);
 }
 
+/* Only musterd can end the jobs and the node daemons that have outlived it. */
+static int revive_if_dead(struct error *error)
+{
+    char *folder = pool_folder();
+    json_t *address = route_read_address(folder, error);
+    struct request *request = request_create();
+    int result = 0;
+
+    if (address && route_is_dead(address) && (result = starter_run(folder, request, error)) == 0)
+        starter_await_nodes(error); /* the pool is stopped whatever they do */
+    request_destroy(request);
+    json_decref(address);
+    free(folder);
+    return result;
+}
+
 static int stop(json_t *body, struct error *error)
 {
     if (!pool_exists()) {
         fputs("muster: no pool is running\n", stderr);
         return 0;
     }
+    if (wire_bool(body, "force") && revive_if_dead(error) < 0)
+        return -1;
     struct pool_link *link = pool_link_open(error);
     json_t *reply =
         link ? pool_link_ask(link, POOL_STOP, json_incref(body), NULL, 0, NULL, NULL, error) : NULL;
@@ -81,18 +101,14 @@ static const struct column partition_columns[] = {
 
 static void print_status(const json_t *status)
 {
-    const json_t *partitions = json_object_get(status, "partitions");
     char *since = cell_format(CELL_TIME, json_object_get(status, "since"));
-    struct listing *listing =
-        listing_create(&(struct listing_setting){.columns = partition_columns});
 
     printf("musterd %s is running on %s as process %d, since %s\n", wire_name(status, "version"),
            wire_name(status, "host"), wire_int(status, "pid"), since);
     printf("nodes: %d of %d up\njobs: %d running, %d pending\n\n", wire_int(status, "nodes_up"),
            wire_int(status, "nodes"), wire_int(status, "running"), wire_int(status, "pending"));
-    for (size_t i = 0; i < json_array_size(partitions); i++)
-        listing_add(listing, json_array_get(partitions, i));
-    listing_finish(listing);
+    listing_print(&(struct listing_setting){.columns = partition_columns},
+                  json_object_get(status, "partitions"));
     free(since);
 }
 
@@ -134,9 +150,12 @@ static int pool_reload(int argc, char **argv)
                       : client_order(POOL_RELOAD, json_object());
 }
 
-static const struct client_command subcommands[] = {
+static const struct subcommand {
+    const char *name;
+    int (*run)(int argc, char **argv);
+} subcommands[] = {
     {"start", pool_start},   {"stop", pool_stop},     {"status", pool_status},
-    {"reload", pool_reload}, {"bridge", pool_bridge}, {0},
+    {"reload", pool_reload}, {"bridge", pool_bridge},
 };
 
 static const struct option_table table = {
@@ -154,12 +173,12 @@ static const struct option_table table = {
 
 int command_pool(int argc, char **argv)
 {
-    const struct client_command *command = client_find(subcommands, argc, argv);
     struct error error;
-
-    if (command)
-        return command->run(argc - 1, argv + 1);
     int word = options_parse(&table, argc, argv, NULL, &error);
+
+    for (size_t i = 0; word >= 0 && word < argc && i < LENGTH(subcommands); i++)
+        if (strcmp(subcommands[i].name, argv[word]) == 0)
+            return subcommands[i].run(argc - word, argv + word);
     if (word >= 0 && word < argc)
         word = error_set(&error, "'%s' is none of start, stop, status and reload", argv[word]);
     else if (word >= 0)

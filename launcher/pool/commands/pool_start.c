@@ -13,6 +13,8 @@
 #include "launcher/pool/commands/starter.h"
 #include "launcher/pool/route.h"
 
+#define CONFIG_NAME "pool.ini"
+
 struct start {
     struct strv words; /* the options that `muster run` has too, for its parser */
     char *config;
@@ -48,24 +50,26 @@ static const struct option_table table = {
 /* Fails where a pool may be running that cannot be used from here. */
 static int look_for_pool(struct start *start, struct error *error)
 {
-    struct pool_link *link = pool_link_open(error);
-    json_t *address = link ? NULL : route_read_address(start->folder, &(struct error){0});
-    bool is_elsewhere = address && route_is_remote(address);
+    json_t *status = client_ask(POOL_STATUS, json_object(), error);
+    json_t *address = status ? NULL : route_read_address(start->folder, &(struct error){0});
+    int result = 0;
 
-    start->is_running = link != NULL;
-    if (is_elsewhere)
-        error_set(error, "%s. If that host is gone for good, remove %s/" POOL_ADDRESS_FILE,
-                  error->text, start->folder);
+    start->is_running = status != NULL;
+    if (address && route_is_remote(address))
+        result = error_set(error, "%s. If that host is gone for good, remove %s/" POOL_ADDRESS_FILE,
+                           error->text, start->folder);
+    else if (address && !route_is_dead(address))
+        result = -1;
     json_decref(address);
-    pool_link_close(link);
-    return is_elsewhere ? -1 : 0;
+    json_decref(status);
+    return result;
 }
 
 static int start_or_reload(const struct start *start, struct error *error)
 {
     if (!start->is_running)
         return starter_run(start->folder, start->request, error);
-    json_t *reply = client_ask(start->config ? POOL_RELOAD : POOL_STATUS, json_object(), error);
+    json_t *reply = start->config ? client_ask(POOL_RELOAD, json_object(), error) : json_object();
 
     json_decref(reply);
     return reply ? 0 : -1;
@@ -74,7 +78,7 @@ static int start_or_reload(const struct start *start, struct error *error)
 /* musterd is the judge of a configuration, so the old one is kept until it has accepted this. */
 static int start_with_config(const struct start *start, struct error *error)
 {
-    char *path = xasprintf("%s/pool.ini", start->folder);
+    char *path = xasprintf("%s/" CONFIG_NAME, start->folder);
     char *kept = xasprintf("%s.old", path);
     struct buffer text = {0};
     int result = file_read(start->config, FILE_MAX_TEXT, &text, error);
@@ -84,8 +88,10 @@ static int start_with_config(const struct start *start, struct error *error)
         result = error_system(error, "cannot replace %s", path);
     } else if (result == 0 && (file_replace(path, text.data, text.size, error) < 0 ||
                                start_or_reload(start, error) < 0)) {
-        if (strncmp(error->text, path, strlen(path)) == 0)
-            error_set(error, "%s%s", start->config, error->text + strlen(path));
+        const char *name = strstr(error->text, "/" CONFIG_NAME ":");
+
+        if (name && *error->text == '/')
+            error_set(error, "%s%s", start->config, strchr(name, ':'));
         if (rename(kept, path) < 0)
             unlink(path);
         result = -1;

@@ -28,21 +28,20 @@ static const struct column columns[] = {
 };
 
 /* In the table, a job that waits has other things in the columns that it cannot fill. */
-static bool prepare(void *context, json_t *row)
+static void prepare(json_t *row, enum listing_form form)
 {
-    if (strcmp(wire_name(row, "state"), "pending") == 0) {
+    if (form == LISTING_TABLE && strcmp(wire_name(row, "state"), "pending") == 0) {
         json_object_set(row, "start_time", json_object_get(row, "expected_start_time"));
         json_object_set(row, "nodes", json_object_get(row, "why"));
     } else if (wire_real(row, "start_time") > 0) {
         json_object_set_new(row, "elapsed_seconds",
                             json_real(moment_now() - wire_real(row, "start_time")));
     }
-    return true;
 }
 
 int command_queue(int argc, char **argv)
 {
-    struct listing_setting setting = {LISTING_TABLE, "jobs", columns};
+    struct listing_setting setting = {LISTING_TABLE, "jobs", columns, prepare};
     json_t *filter = json_object();
     const struct option_group groups[] = {{filter_option_rows, filter},
                                           {filter_listing_rows, filter},
@@ -55,6 +54,5 @@ int command_queue(int argc, char **argv)
         json_decref(filter);
         return options_status(result, argv[0], &error);
     }
-    setting.prepare = setting.form == LISTING_TABLE ? prepare : NULL;
     return listing_show(&setting, POOL_QUEUE, filter);
 }

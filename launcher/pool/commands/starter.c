@@ -189,31 +189,25 @@ int starter_run_private(const char *folder, const struct request *request, struc
 }
 
 /* Collects {why: [names]}. */
-static void note_down_nodes(void *causes, struct frame *frame)
+static void note_if_down(void *causes, json_t *row)
 {
-    json_t *rows = json_object_get(frame_body(frame), "rows");
+    if (strcmp(wire_name(row, "state"), "down") != 0)
+        return;
+    char *why = cell_format(CELL_TEXT, json_object_get(row, "why"));
 
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *row = json_array_get(rows, i);
-        char *why = cell_format(CELL_TEXT, json_object_get(row, "why"));
-
-        if (strcmp(wire_name(row, "state"), "down") == 0) {
-            if (!json_object_get(causes, why))
-                json_object_set_new(causes, why, json_array());
-            json_array_append(json_object_get(causes, why), json_object_get(row, "name"));
-        }
-        free(why);
-    }
+    if (!json_object_get(causes, why))
+        json_object_set_new(causes, why, json_array());
+    json_array_append(json_object_get(causes, why), json_object_get(row, "name"));
+    free(why);
 }
 
-static void name_absent_nodes(struct pool_link *link, const char *label)
+static void name_absent_nodes(const char *label)
 {
     json_t *causes = json_object();
     const char *why;
     json_t *nodes;
 
-    json_decref(pool_link_ask(link, POOL_NODES, json_object(), NULL, 0, note_down_nodes, causes,
-                              &(struct error){0}));
+    client_list(POOL_NODES, json_object(), note_if_down, causes, &(struct error){0});
     json_object_foreach (causes, why, nodes) {
         struct strv names = {0};
 
@@ -238,14 +232,14 @@ int starter_await_nodes(struct error *error)
         if (wire_int(status, "nodes_joining") == 0)
             break;
         if (late > 0 && route_clock() > late) {
-            name_absent_nodes(link, "not up yet");
+            name_absent_nodes("not up yet");
             late = 0;
         }
         pause += pause < LAST_PAUSE_MICROSECONDS ? pause / 4 : 0;
     }
     int result = status ? 0 : -1;
     if (wire_int(status, "nodes_up") < wire_int(status, "nodes")) {
-        name_absent_nodes(link, "down");
+        name_absent_nodes("down");
         if (wire_int(status, "nodes_up") == 0)
             result = error_set(error, "none of the pool's nodes is up");
     }
