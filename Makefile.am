@@ -16,6 +16,7 @@ noinst_LIBRARIES = libmuster.a
 libmuster_a_SOURCES =
 unit_tests =
 EXTRA_PROGRAMS =
+pool_tests =
 dist_man_MANS = man/muster.1
 EXTRA_DIST = autogen.sh CHANGELOG.md LICENSE README.md docs examples scripts
 

@@ -50,6 +50,10 @@ static const struct record_field request_fields[] = {
     RECORD_FIELD(request, label, FLAG),
     RECORD_FIELD(request, unbuffered, FLAG),
     RECORD_FIELD(request, terminal, FLAG),
+    RECORD_FIELD(request, pty, FLAG),
+    RECORD_FIELD(request, rows, INT),
+    RECORD_FIELD(request, columns, INT),
+    RECORD_FIELD(request, pool_id, TEXT),
     {0},
 };
 

@@ -53,6 +53,7 @@ struct request {
     int priority;
     bool exclusive;
     bool least_loaded;
+    char *pool_id; /* of the job or step, once it is granted; this one reaches the agents */
 
     /* What it gets of each node. Here and below, what was not given is 0 or NULL. */
     struct strv wishes; /* NAME=VALUE, from which `wish` follows */
@@ -96,6 +97,9 @@ struct request {
     bool label;
     bool unbuffered;
     bool terminal; /* whether ranks write to one */
+    bool pty;      /* whether the rank that reads stdin has one of its own, of this size */
+    int rows;
+    int columns;
 };
 
 /* Has the defaults, the facts of the calling process, and no part yet. */

@@ -30,8 +30,9 @@ static int choose_hosts(struct roster *roster, struct request *request, const ch
         roster->owner = xasprintf("the %s allocation", site_name(roster->site));
         return roster->hosts ? 0 : -1;
     }
-    roster->owner =
-        xstrdup(request->hosts ? "the host list" : "this machine alone, without --hosts,");
+    roster->owner = xstrdup(request->pool_id ? "what the pool has granted"
+                            : request->hosts ? "the host list"
+                                             : "this machine alone, without --hosts,");
     if (request->hosts)
         return 0;
     if (!request->shape.ranks && !request->shape.ranks_per_node)
@@ -65,7 +66,7 @@ static int count_wanted(const struct roster *roster, const struct request *reque
 int roster_init(struct roster *roster, struct request *request, const char *hostname,
                 struct error *error)
 {
-    *roster = (struct roster){.site = site_detect()};
+    *roster = (struct roster){.site = request->pool_id ? SITE_NONE : site_detect()};
     if (choose_hosts(roster, request, hostname, error) < 0)
         return -1;
     return (roster->wanted = count_wanted(roster, request, error)) < 0 ? -1 : 0;

@@ -5,6 +5,7 @@ libmuster_a_SOURCES += \
 	launcher/process.c launcher/process.h \
 	launcher/protocol.h \
 	launcher/commands/agent.c \
+	launcher/commands/alloc.c \
 	launcher/commands/atlas.c launcher/commands/atlas.h \
 	launcher/commands/chart.c launcher/commands/chart.h \
 	launcher/commands/net.c launcher/commands/net.h \
@@ -27,6 +28,7 @@ libmuster_a_SOURCES += \
 	launcher/job/input.c launcher/job/input.h \
 	launcher/job/job.c launcher/job/job.h \
 	launcher/job/lateness.c launcher/job/lateness.h \
+	launcher/job/lease.c launcher/job/lease.h \
 	launcher/job/linkage.c launcher/job/linkage.h \
 	launcher/job/meetings.c launcher/job/meetings.h \
 	launcher/job/names.c launcher/job/names.h \
@@ -38,6 +40,7 @@ libmuster_a_SOURCES += \
 	launcher/job/stage.c launcher/job/stage.h \
 	launcher/job/state.c launcher/job/state.h \
 	launcher/job/survey.c launcher/job/survey.h \
+	launcher/job/terminal.c launcher/job/terminal.h \
 	launcher/job/tuning.c launcher/job/tuning.h \
 	launcher/job/worlds.c launcher/job/worlds.h \
 	launcher/tree/dial.c launcher/tree/dial.h \

@@ -16,10 +16,11 @@ static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    {"run", command_run},         {"plan", command_plan},     {"net", command_net},
-    {"pool", command_pool},       {"batch", command_batch},   {"queue", command_queue},
-    {"wait", command_wait},       {"cancel", command_cancel}, {"nodes", command_nodes},
-    {"reserve", command_reserve}, {"acct", command_acct},     {"agent", command_agent},
+    {"run", command_run},     {"plan", command_plan},       {"net", command_net},
+    {"alloc", command_alloc}, {"pool", command_pool},       {"batch", command_batch},
+    {"queue", command_queue}, {"wait", command_wait},       {"cancel", command_cancel},
+    {"nodes", command_nodes}, {"reserve", command_reserve}, {"acct", command_acct},
+    {"agent", command_agent},
 };
 
 static const struct option_table table = {
@@ -31,6 +32,7 @@ static const struct option_table table = {
     "  net    look at adapters, registration limits and windows\n\n"
     "In a pool:\n"
     "  pool     start, stop or look at a pool of your own\n"
+    "  alloc    hold resources for a shell or command\n"
     "  batch    queue a script\n"
     "  queue    list the jobs that run or wait\n"
     "  wait     wait for jobs to end\n"

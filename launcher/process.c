@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -71,6 +72,7 @@ __attribute__((no_sanitize("address", "thread"))) static int become(void *argume
         prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() == birth->parent && (setting->new_session ? setsid() : setpgid(0, 0)) >= 0 &&
         take_place(&setting->place) == 0 && place_descriptors(setting) >= 0 &&
+        (!setting->takes_terminal || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0) &&
         (!setting->directory || chdir(setting->directory) == 0) &&
         (!setting->open_files || setrlimit(RLIMIT_NOFILE, setting->open_files) == 0) &&
 

@@ -31,7 +31,8 @@ struct process_setting {
     int *passed; /* further ones, which get the numbers from `passed_to` on; the array is changed */
     int passed_count;
     int passed_to;
-    bool new_session; /* else it gets a new process group */
+    bool new_session;    /* else it gets a new process group */
+    bool takes_terminal; /* its stdin, for that session */
     bool outlives_parent;
     struct process_place place;
     const struct rlimit *open_files; /* NULL for this process's own */

@@ -14,6 +14,9 @@
 /* What an agent that waits to be called writes: the mark, then name, address, port and key. */
 #define ANNOUNCEMENT_MARK "@muster-waiting "
 
+/* In a pool, an agent finds here its node's entry of the GRANT in launcher/pool/protocol.h. */
+#define GRANT_VARIABLE "MUSTER_GRANT"
+
 enum address {
     TO_LAUNCHER = -1,
     TO_ALL = -2,       /* every agent below the sender */
@@ -56,6 +59,7 @@ enum message {
     MESSAGE_DESCRIBE, /* the hardware */
     MESSAGE_INPUT,    /* data; none at its end */
     MESSAGE_SIGNAL,   /* {"signal" by name, "final": whether it asks the job to end} */
+    MESSAGE_RESIZE,   /* {"rows", "columns"} of the terminal */
     MESSAGE_ASK,      /* {"world"}: who is late? */
     MESSAGE_GONE,     /* {"world", "rank"} has failed, and the job goes on */
     MESSAGE_END,      /* no rank runs any more */

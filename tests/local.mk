@@ -15,7 +15,8 @@ system_tests = \
 	tests/net.bats \
 	tests/sites.bats \
 	tests/run.bats \
-	tests/streams.bats
+	tests/streams.bats \
+	$(pool_tests)
 
 guest_tests = tests/guest.bats
 

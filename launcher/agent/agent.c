@@ -231,15 +231,20 @@ static int adopt_request(struct agent *agent, const json_t *start, struct error 
     if (node_adopt_request(node, start, error) < 0)
         return -1;
     const struct request *request = node->request;
+    bool reports = request->report || request->summary;
+    bool limits = request->memory || request->memory_per_core;
     bool shares_adapters =
         node->network && node->network->mode != NETWORK_IP && (node->fabric & FABRIC_ADAPTER);
-    node->meter = meter_create(
-        &(struct meter_setting){
-            node->loop, node->name, scratch_path(node->scratch), serves ? request->tracker : NULL,
-            request->frequency, serves && (request->report || request->summary),
-            serves && (request->memory || request->memory_per_core || shares_adapters),
-            leads_elsewhere, on_killed, agent},
-        error);
+    /* A pool's accounting alone is not worth the time that making a cgroup takes. */
+    const char *tracker =
+        request->tracker || reports || limits || shares_adapters ? request->tracker : "procfs";
+    node->meter =
+        meter_create(&(struct meter_setting){node->loop, node->name, scratch_path(node->scratch),
+                                             serves ? tracker : NULL, request->frequency,
+                                             serves && (reports || request->pool_id),
+                                             serves && (limits || shares_adapters), leads_elsewhere,
+                                             on_killed, agent},
+                     error);
     if (!node->meter)
         return -1;
     agent->company = company_create(agent->crew_setting);
@@ -330,6 +335,7 @@ static void deliver(void *context, struct branch *from, struct frame *frame)
     case MESSAGE_WITHDRAW:
     case MESSAGE_ADMIT:
     case MESSAGE_GO:
+    case MESSAGE_RESIZE:
     case MESSAGE_INPUT:
     case MESSAGE_ASK:
         if (agent->company)
@@ -382,6 +388,11 @@ int agent_run(int in, int out, enum relay_parent parent, const struct scratch *s
     if (!(agent.node.loop = ev_loop_new(EVFLAG_SIGNALFD | EVFLAG_NOSIGMASK | EVFLAG_NOENV)))
         return STATUS_ERROR;
     strv_add_all(&agent.node.own_env, environ);
+    if (getenv(GRANT_VARIABLE)) {
+        agent.node.grant = json_loads(getenv(GRANT_VARIABLE), 0, NULL);
+        agent.node.started_by_site = true;
+        unsetenv(GRANT_VARIABLE);
+    }
     reaper_open(agent.node.loop, on_reaped, &agent);
     watch(&agent);
     agent.relay = relay_create(agent.node.loop, in, out, parent,

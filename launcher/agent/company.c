@@ -161,7 +161,8 @@ void company_receive(struct company *company, struct frame *frame)
         go(company, plan, json_object_get(body, "rows"));
     else if (frame_type(frame) == MESSAGE_ASK && crew)
         crew_report_late(crew);
-    else if (frame_type(frame) == MESSAGE_INPUT && company->crews.count > 0)
+    else if ((frame_type(frame) == MESSAGE_INPUT || frame_type(frame) == MESSAGE_RESIZE) &&
+             company->crews.count > 0)
         crew_feed(queue_at(&company->crews, 0), frame);
 }
 

@@ -11,7 +11,7 @@ struct company;
 struct company *company_create(struct crew_setting setting);
 void company_destroy(struct company *company);
 
-/* Takes MESSAGE_START, _WITHDRAW, _ADMIT, _GO, _INPUT and _ASK. */
+/* Takes MESSAGE_START, _WITHDRAW, _ADMIT, _GO, _INPUT, _RESIZE and _ASK. */
 void company_receive(struct company *company, struct frame *frame);
 
 /* NULL until that world has started here. */

@@ -148,13 +148,17 @@ static void on_stream_ended(void *context)
         crew->at->quietened(crew->at->context);
 }
 
-/* A terminal makes the C library flush each line. It must not change any byte. */
-static int open_terminal(int ends[2])
+/* A terminal makes the C library flush each line. It must not change any byte, except under --pty,
+ * where the caller's own terminal no longer turns newlines. */
+static int open_terminal(const struct request *request, bool is_interactive, int ends[2])
 {
     struct termios raw = {0};
 
     cfmakeraw(&raw);
-    if (openpty(&ends[0], &ends[1], NULL, &raw, NULL) < 0)
+    raw.c_oflag = request->pty ? OPOST | ONLCR : raw.c_oflag;
+    if (openpty(
+            &ends[0], &ends[1], NULL, is_interactive ? NULL : &raw,
+            &(struct winsize){(unsigned short)request->rows, (unsigned short)request->columns}) < 0)
         return -1;
     fcntl(ends[0], F_SETFD, FD_CLOEXEC);
     fcntl(ends[1], F_SETFD, FD_CLOEXEC);
@@ -162,7 +166,7 @@ static int open_terminal(int ends[2])
 }
 
 /* Returns the rank's end, for the caller to close. */
-static int open_stream(struct rank *rank, int fd, struct error *error)
+static int open_stream(struct rank *rank, int fd, bool is_interactive, struct error *error)
 {
     struct crew *crew = rank->crew;
     const struct request *request = crew->at->node->request;
@@ -172,13 +176,18 @@ static int open_stream(struct rank *rank, int fd, struct error *error)
 
     if (!mux)
         return -1;
-    if (!(fd == STDOUT_FILENO && request->terminal && open_terminal(ends) == 0) &&
-        pipe2(ends, O_CLOEXEC) < 0)
-        return error_system(error, "cannot make a pipe for rank %d", rank->number);
-    rank->streams[fd - 1] =
-        stream_create(&(struct stream_setting){crew->at->node->loop, mux, task, fd,
-                                               !request->unbuffered, on_stream_ended, crew},
-                      ends[0]);
+    bool wants_terminal =
+        is_interactive || (request->terminal && (fd == STDOUT_FILENO || request->pty));
+    if (!(wants_terminal && open_terminal(request, is_interactive, ends) == 0) &&
+        (is_interactive || pipe2(ends, O_CLOEXEC) < 0))
+        return error_system(error, "cannot make a %s for rank %d",
+                            is_interactive ? "terminal" : "pipe", rank->number);
+    if (is_interactive)
+        feed_open_terminal(crew->feed, rank->number, ends[0]);
+    rank->streams[fd - 1] = stream_create(
+        &(struct stream_setting){crew->at->node->loop, mux, task, fd,
+                                 !request->unbuffered && !is_interactive, on_stream_ended, crew},
+        ends[0]);
     crew->open_streams++;
     return ends[1];
 }
@@ -191,17 +200,37 @@ static bool reads_stdin(const struct crew *crew, int rank, const char *how)
            (wanted == STDIN_ALL || wanted == rank);
 }
 
-static int open_descriptors(struct rank *rank, struct process_setting *setting, struct error *error)
+static int open_standard(struct rank *rank, int stdio[3], struct error *error)
 {
     struct crew *crew = rank->crew;
 
     if (reads_stdin(crew, rank->number, "inherit"))
-        setting->stdio[0] = STDIN_FILENO;
+        stdio[0] = STDIN_FILENO;
     else if (reads_stdin(crew, rank->number, "forward") &&
-             (setting->stdio[0] = feed_open(crew->feed, rank->number, error)) < 0)
+             (stdio[0] = feed_open(crew->feed, rank->number, error)) < 0)
         return -1;
-    if ((setting->stdio[1] = open_stream(rank, STDOUT_FILENO, error)) < 0 ||
-        (setting->stdio[2] = open_stream(rank, STDERR_FILENO, error)) < 0)
+    if ((stdio[1] = open_stream(rank, STDOUT_FILENO, false, error)) < 0)
+        return -1;
+    return stdio[2] = open_stream(rank, STDERR_FILENO, false, error);
+}
+
+static int open_interactive(struct rank *rank, int stdio[3], struct error *error)
+{
+    if ((stdio[0] = stdio[1] = open_stream(rank, STDOUT_FILENO, true, error)) < 0)
+        return -1;
+    stdio[2] = fcntl(stdio[1], F_DUPFD_CLOEXEC, 0);
+    return stdio[2] < 0 ? error_system(error, "cannot make a terminal for rank %d", rank->number)
+                        : 0;
+}
+
+static int open_descriptors(struct rank *rank, struct process_setting *setting, struct error *error)
+{
+    struct crew *crew = rank->crew;
+
+    setting->new_session = setting->takes_terminal =
+        crew->at->node->request->pty && reads_stdin(crew, rank->number, "forward");
+    if ((setting->takes_terminal ? open_interactive : open_standard)(rank, setting->stdio, error) <
+        0)
         return -1;
     return setting->extra_from = pmi_server_open(crew->pmi, local_index(rank), error);
 }
@@ -509,7 +538,7 @@ void crew_signal(struct crew *crew, int number, bool final)
     }
 }
 
-void crew_feed(struct crew *crew, const struct frame *input)
+void crew_feed(struct crew *crew, struct frame *input)
 {
     if (crew->feed)
         feed_receive(crew->feed, input);

@@ -39,8 +39,8 @@ void crew_take_kill(void *owner, const char *cause);
 /* Signals the process group of each running rank. After a `final` signal no more are started. */
 void crew_signal(struct crew *crew, int number, bool final);
 
-/* Takes MESSAGE_INPUT. */
-void crew_feed(struct crew *crew, const struct frame *input);
+/* Takes MESSAGE_INPUT and MESSAGE_RESIZE. */
+void crew_feed(struct crew *crew, struct frame *input);
 
 /* Answers MESSAGE_ASK. */
 void crew_report_late(const struct crew *crew);

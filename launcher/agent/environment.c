@@ -10,6 +10,8 @@
 #include "base/wire.h"
 #include "launcher/agent/hints.h"
 #include "launcher/agent/staging.h"
+#include "launcher/pool/protocol.h"
+#include "launcher/protocol.h"
 
 enum meaning {
     RANK,
@@ -70,6 +72,8 @@ static const char *const stale[] = {"PMI_*",
                                     "OMPI_PARENT_PORT",
                                     "HYDI_CONTROL_FD",
                                     "MUSTER_STAGE_DIR",
+                                    "MUSTER_STEP_ID",
+                                    GRANT_VARIABLE,
                                     "MUSTER_NETWORK_TABLE",
                                     "MUSTER_WINDOW_FDS",
                                     "SLURM_TASK_PID",
@@ -142,6 +146,19 @@ static void describe_slurm_step(const struct world *world, struct strv *env)
     free(counts);
 }
 
+static void identify_job(const struct node *node, struct strv *env)
+{
+    const char *id = node_public_id(node);
+    const char *step = strchr(id, '.');
+
+    env_set(env, "MUSTER_JOB_ID", "%.*s", (int)strcspn(id, "."), id);
+    env_set(env, "MUSTER_LAUNCH_ID", "%s", node->job);
+    if (step)
+        env_set(env, "MUSTER_STEP_ID", "%s", step + 1);
+    if (node->grant)
+        env_set(env, POOL_RELAY_VARIABLE, "%s", wire_name(node->grant, "relay"));
+}
+
 static bool applies(const struct number *number, const struct strv *env)
 {
     return !number->only_with || env_get(env, number->only_with);
@@ -178,7 +195,7 @@ void environment_of_program(const struct node *node, const struct plan *plan,
     if (plan->world.parent)
         env_put(env, "PMI_SPAWNED=1");
     env_set(env, "PMI_JOBID", "%s", plan->world.name);
-    env_set(env, "MUSTER_JOB_ID", "%s", node->job);
+    identify_job(node, env);
     env_set(env, "MUSTER_NODELIST", "%s", hosts);
     for (size_t i = 0, count = 0; i < LENGTH(numbers); i++)
         if (applies(&numbers[i], env))

@@ -5,11 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/queue.h"
+#include "base/wire.h"
 #include "launcher/protocol.h"
 
 enum {
@@ -20,7 +22,7 @@ enum {
 struct reader {
     struct feed *feed;
     int rank;
-    int read_end;   /* kept, to see what is left in the pipe */
+    int read_end;   /* kept, to see what is left in the pipe; -1 for a terminal */
     ev_io writable; /* its descriptor is -1 once all is written */
     off_t written;
 };
@@ -58,7 +60,8 @@ static void stop_writing(struct reader *reader)
 static void destroy_reader(struct reader *reader)
 {
     stop_writing(reader);
-    close(reader->read_end);
+    if (reader->read_end >= 0)
+        close(reader->read_end);
     free(reader);
 }
 
@@ -98,6 +101,14 @@ static void report(struct feed *feed)
                         (json_int_t)feed->reported, "closed", is_closed(feed)));
 }
 
+/* A terminal has no end, but a key that stands for one. The first may only finish a line. */
+static void end_input(struct reader *reader)
+{
+    if (reader->read_end < 0)
+        (void)!write(reader->writable.fd, (char[]){CEOF, CEOF}, 2);
+    stop_writing(reader);
+}
+
 static void on_writable(struct ev_loop *loop, ev_io *watcher, int events)
 {
     struct reader *reader = watcher->data;
@@ -108,6 +119,10 @@ static void on_writable(struct ev_loop *loop, ev_io *watcher, int events)
 
     if (count > 0)
         count = write(watcher->fd, bytes, (size_t)count);
+    if (count < 0 && errno == EIO && reader->read_end < 0) { /* nobody has the terminal open */
+        stop_writing(reader);
+        return;
+    }
     if (count < 0 && errno != EAGAIN) {
         struct error error;
 
@@ -120,9 +135,22 @@ static void on_writable(struct ev_loop *loop, ev_io *watcher, int events)
     if (reader->written - feed->reported >= REPORT_STEP)
         report(feed);
     if (reader->written == feed->received && feed->ended)
-        stop_writing(reader);
+        end_input(reader);
     else if (reader->written == feed->received)
         ev_io_stop(loop, watcher);
+}
+
+static void add_reader(struct feed *feed, int rank, int read_end, int write_end)
+{
+    struct reader *reader = xmalloc(sizeof *reader);
+
+    *reader = (struct reader){feed, rank, read_end};
+    fcntl(write_end, F_SETFL, O_NONBLOCK);
+    ev_io_init(&reader->writable, on_writable, write_end, EV_WRITE);
+    reader->writable.data = reader;
+    ev_io_start(feed->node->loop, &reader->writable);
+    queue_push(&feed->readers, reader);
+    feed->expected--;
 }
 
 int feed_open(struct feed *feed, int rank, struct error *error)
@@ -131,15 +159,13 @@ int feed_open(struct feed *feed, int rank, struct error *error)
 
     if (pipe2(ends, O_CLOEXEC) < 0)
         return error_system(error, "cannot make a pipe for rank %d", rank);
-    struct reader *reader = xmalloc(sizeof *reader);
-    *reader = (struct reader){feed, rank, ends[0]};
-    fcntl(ends[1], F_SETFL, O_NONBLOCK);
-    ev_io_init(&reader->writable, on_writable, ends[1], EV_WRITE);
-    reader->writable.data = reader;
-    ev_io_start(feed->node->loop, &reader->writable);
-    queue_push(&feed->readers, reader);
-    feed->expected--;
+    add_reader(feed, rank, ends[0], ends[1]);
     return ends[0];
+}
+
+void feed_open_terminal(struct feed *feed, int rank, int master)
+{
+    add_reader(feed, rank, -1, fcntl(master, F_DUPFD_CLOEXEC, 0));
 }
 
 void feed_close(struct feed *feed, int rank)
@@ -167,13 +193,25 @@ static int spool(struct feed *feed, const char *data, size_t size)
     return feed->spool ? file_write_fd(fileno(feed->spool), data, size) : -1;
 }
 
-void feed_receive(struct feed *feed, const struct frame *input)
+static void resize(const struct feed *feed, const json_t *size)
+{
+    const struct reader *reader = queue_at(&feed->readers, 0);
+
+    if (reader && reader->writable.fd >= 0)
+        ioctl(reader->writable.fd, TIOCSWINSZ,
+              &(struct winsize){(unsigned short)wire_int(size, "rows"),
+                                (unsigned short)wire_int(size, "columns")});
+}
+
+void feed_receive(struct feed *feed, struct frame *input)
 {
     size_t size = frame_data_size(input);
     struct reader *reader;
     struct error error;
 
-    if (is_closed(feed))
+    if (frame_type(input) == MESSAGE_RESIZE)
+        resize(feed, frame_body(input));
+    if (is_closed(feed) || frame_type(input) == MESSAGE_RESIZE)
         return;
     if (size > 0 && spool(feed, frame_data(input), size) < 0) {
         error_system(&error, "cannot keep stdin in a temporary file");

@@ -9,6 +9,7 @@
 #include "launcher/protocol.h"
 #include "rdma/fabric.h"
 #include "rdma/interfaces.h"
+#include "topo/indexes.h"
 
 /* Containers and namespaces make several hosts of one machine. This is the same for all of them
  * that run on the same CPUs. */
@@ -52,10 +53,27 @@ static json_t *summarize(const struct node *node, const json_t *setup)
     return summary;
 }
 
+/* The agent moves onto the granted CPUs, so that ranks that are not bound stay there too. */
+static int keep_to_grant(struct node *node, struct error *error)
+{
+    struct hardware *hardware = node->hardware;
+
+    hwloc_bitmap_zero(hardware->usable);
+    if (indexes_parse(wire_name(node->grant, "cpus"), hardware->usable, error) < 0 ||
+        indexes_check(hardware->usable, hwloc_topology_get_allowed_cpuset(hardware->topology),
+                      "the pool", "CPUs", error) < 0)
+        return -1;
+    if (node->is_launchers)
+        hwloc_set_cpubind(hardware->topology, hardware->usable, HWLOC_CPUBIND_THREAD);
+    return 0;
+}
+
 int node_survey(struct node *node, const json_t *setup, struct error *error)
 {
     node->fabric = fabric_survey();
     if (!(node->hardware = hardware_discover(node_has_devices(node), error)))
+        return -1;
+    if (node->grant && keep_to_grant(node, error) < 0)
         return -1;
     if (hwloc_bitmap_iszero(node->hardware->usable))
         return error_set(error, "the topology has no CPU that this process may use");
@@ -76,6 +94,8 @@ int node_adopt_request(struct node *node, const json_t *start, struct error *err
 
     node->linked_pmix = wire_to_text(json_object_get(json_object_get(start, "world"), "libpmix"));
     request_impose(request);
+    if (!request->memory && !request->memory_per_core)
+        node->request->memory = wire_int64(node->grant, "memory");
     node->adapters = adapters_find(request->network != NULL);
     if (!request->network)
         return 0;
@@ -89,6 +109,7 @@ int node_adopt_request(struct node *node, const json_t *start, struct error *err
 void node_release(struct node *node)
 {
     hardware_destroy(node->hardware);
+    json_decref(node->grant);
     adapters_destroy(node->adapters);
     network_destroy(node->network);
     request_destroy(node->request);
@@ -96,6 +117,11 @@ void node_release(struct node *node)
     free(node->name);
     free(node->job);
     free(node->linked_pmix);
+}
+
+const char *node_public_id(const struct node *node)
+{
+    return node->request->pool_id ? node->request->pool_id : node->job;
 }
 
 void node_tell(const struct node *node, int type, json_t *body)

@@ -19,9 +19,10 @@ struct node {
     char *name;
     char *job;
     const struct scratch *scratch;
-    bool is_launchers; /* whether the launcher runs here and started this agent itself */
-    bool started_by_site;
-    struct strv own_env; /* what the agent was started with */
+    bool is_launchers;    /* whether the launcher runs here and started this agent itself */
+    bool started_by_site; /* or by a pool */
+    struct strv own_env;  /* what the agent was started with */
+    json_t *grant;        /* in a pool, the job's part of this node; else NULL */
 
     struct hardware *hardware;
     int cores;
@@ -45,6 +46,9 @@ void node_release(struct node *node);
 
 /* Whether it has an adapter or a GPU. Only then does its topology include I/O devices. */
 bool node_has_devices(const struct node *node);
+
+/* What users know the job by. */
+const char *node_public_id(const struct node *node);
 
 /* Sends the launcher a message. Takes the reference to the body. */
 void node_tell(const struct node *node, int type, json_t *body);

@@ -83,8 +83,8 @@ struct mux *outlets_find(struct outlets *outlets, int task, int fd, int size, st
 
     if (!pattern_is_per_node(pattern))
         return outlets->upward;
-    char *path =
-        pattern_expand(pattern, (struct pattern_values){node->job, node->name, node->index, task});
+    char *path = pattern_expand(
+        pattern, (struct pattern_values){node_public_id(node), node->name, node->index, task});
     json_t *known = json_object_get(outlets->index, path);
     int file = known ? -1 : pattern_open(path, error);
 

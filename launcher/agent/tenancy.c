@@ -306,7 +306,7 @@ struct tenancy *tenancy_create(const struct node *node)
 
     *tenancy = (struct tenancy){node, .kept_windows = json_array()};
     tenancy->ledger = ledger_create(
-        &(struct ledger_setting){node->job, env_get(&node->request->env, "MUSTER_JOB_ID"),
+        &(struct ledger_setting){node->job, env_get(&node->request->env, "MUSTER_LAUNCH_ID"),
                                  .loop = node->loop, .changed = on_changed, .context = tenancy});
     return tenancy;
 }

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/wire.h"
+#include "launcher/pool/protocol.h"
 #include "launcher/process.h"
 
 static void compose(const struct hosts *hosts, const char *rsh, struct strv *argv)
@@ -39,6 +40,7 @@ static int capture(const struct strv *argv, struct buffer *output, struct error 
 
     if (pipe2(ends, O_CLOEXEC) < 0)
         return error_system(error, "cannot make a pipe");
+    setenv(POOL_VARIABLE, "none", 1); /* the hosts are asked directly */
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     int cause = posix_spawnp(&child, argv->items[0], &actions, NULL, argv->items, environ);

@@ -296,6 +296,7 @@ static int set_grace(void *request, const char *value, struct error *error)
 
 OPTION_SWITCH(set_label, request, label, true)
 OPTION_SWITCH(set_unbuffered, request, unbuffered, true)
+OPTION_SWITCH(set_pty, request, pty, true)
 OPTION_SWITCH(set_keep_going, request, keep_going, true)
 OPTION_SWITCH(set_no_tune, request, tune, false)
 OPTION_SWITCH(set_verbose, request, verbose, true)
@@ -329,6 +330,7 @@ static const struct option_row last_rows[] = {
     {"error", 'e', "PATTERN", "the same for stderr", set_error},
     {"label", 'l', NULL, "put the rank in front of each line", set_label},
     {"unbuffered", 'u', NULL, "do not wait for the end of a line", set_unbuffered},
+    {"pty", 0, NULL, "give the rank that reads stdin a terminal", set_pty},
     {.help = "Ending"},
     {"time", 't', "LIMIT", "end after MINUTES, [D-]H:M:S, or such as 30s", set_time},
     {"signal", 0, "SIG[@SECONDS]", "warn so long before that (default 60)", set_signal},
@@ -424,6 +426,10 @@ int run_options_complete(struct request *request, struct error *error)
         return error_set(error,
                          "--signal comes %g s before the time limit, so it needs a longer --time",
                          request->warning_lead);
+    if (request->pty &&
+        (request->stdin_rank < 0 || request->output || request->error || request->label))
+        return error_set(error, "--pty joins one rank to the terminal, so it cannot go with -o, "
+                                "-e, -l, or --stdin all or none");
     if (request->output && !request->error)
         request->error = xstrdup(request->output);
     request->terminal = !request->output && isatty(STDOUT_FILENO);

@@ -12,3 +12,6 @@ void account_receive(struct account *account, struct frame *frame);
 
 /* Writes both, once. A report that cannot be written fails the job. */
 void account_close(struct account *account);
+
+/* The totals, as the OUTCOME of launcher/pool/protocol.h: a new reference. It accepts NULL. */
+json_t *account_outcome(const struct account *account, int status);

@@ -107,7 +107,7 @@ static const char *stdin_way(const struct job *job, const struct world_order *or
     if (order->parent || rank == STDIN_NONE)
         return "none";
     return rank >= 0 && order->node_of_rank[rank] == nodes_local(job->nodes) &&
-                   !isatty(STDIN_FILENO)
+                   !isatty(STDIN_FILENO) && !job->request->pty
                ? "inherit"
                : "forward";
 }

@@ -30,6 +30,7 @@ struct ending {
     bool end_sent;
     bool agents_done;
     bool gave_up;
+    bool timed_out;
     int survived;
     ev_timer warning;
     ev_timer limit;
@@ -191,6 +192,7 @@ static void on_limit(struct ev_loop *loop, ev_timer *watcher, int events)
 {
     struct ending *ending = watcher->data;
 
+    ending->timed_out = true;
     ending_fail(ending, STATUS_TIME_LIMIT, "the job has reached its time limit of %g s",
                 ending->job->request->time_limit);
 }
@@ -243,6 +245,11 @@ bool ending_has_begun(const struct ending *ending)
 int ending_status(const struct ending *ending)
 {
     return ending->status;
+}
+
+bool ending_timed_out(const struct ending *ending)
+{
+    return ending->timed_out;
 }
 
 bool ending_gave_up(const struct ending *ending)

@@ -30,6 +30,7 @@ void ending_review(struct ending *ending);
 
 bool ending_has_begun(const struct ending *ending);
 int ending_status(const struct ending *ending);
+bool ending_timed_out(const struct ending *ending);
 
 /* Whether the agents were left behind, with processes that would not die. */
 bool ending_gave_up(const struct ending *ending);

@@ -17,6 +17,7 @@
 #include "launcher/job/ending.h"
 #include "launcher/job/first.h"
 #include "launcher/job/input.h"
+#include "launcher/job/lease.h"
 #include "launcher/job/linkage.h"
 #include "launcher/job/meetings.h"
 #include "launcher/job/names.h"
@@ -26,6 +27,7 @@
 #include "launcher/job/spawns.h"
 #include "launcher/job/stage.h"
 #include "launcher/job/survey.h"
+#include "launcher/job/terminal.h"
 #include "launcher/job/tuning.h"
 #include "launcher/job/worlds.h"
 #include "launcher/protocol.h"
@@ -166,7 +168,11 @@ static int conduct(struct job *job, int link, struct error *error)
     job->signals = signals_create(job);
     job->spawns = spawns_create(job);
     job->worlds = worlds_create(job);
+    job->terminal = job->request->pty ? terminal_create(job) : NULL;
+    if (job->lease)
+        lease_watch(job->lease, job);
     ev_run(job->loop, 0);
+    lease_unwatch(job->lease);
     return ending_status(job->ending);
 }
 
@@ -186,6 +192,7 @@ static void release(struct job *job)
     signals_destroy(job->signals);
     spawns_destroy(job->spawns);
     stage_destroy(job->stage);
+    terminal_destroy(job->terminal);
     tuning_destroy(job->tuning);
     worlds_destroy(job->worlds);
     if (job->loop)
@@ -216,9 +223,11 @@ static int launch(struct request *request, json_t **findings)
     int link[2];
     pid_t keeper = -1;
     int status = -1;
+    bool may_run = findings || !lease_applies() || (job.lease = lease_take(request, &error));
 
     signals_block();
-    if ((job.nodes = nodes_create(&job, &error)) && (job.stage = stage_create(&job, &error)) &&
+    if (may_run && (job.nodes = nodes_create(&job, &error)) &&
+        (job.stage = stage_create(&job, &error)) &&
         (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) < 0 || (keeper = fork()) < 0))
         error_system(&error, "cannot start an agent");
     if (keeper >= 0) {
@@ -227,13 +236,17 @@ static int launch(struct request *request, json_t **findings)
         close(link[keeper == 0 ? 0 : 1]);
         status = keeper == 0 ? become_keeper(link[1]) : conduct(&job, link[0], &error);
     }
-    if (status < 0)
+    if (status < 0) {
         fprintf(stderr, "muster: %s\n", error.text);
+        status = STATUS_ERROR;
+    }
     bool waits = keeper > 0 && !(job.ending && ending_gave_up(job.ending));
+    json_t *outcome = job.lease && keeper != 0 ? account_outcome(job.account, status) : NULL;
     release(&job);
     if (waits)
         waitpid(keeper, NULL, 0);
-    return status < 0 ? STATUS_ERROR : status;
+    lease_release(job.lease, outcome);
+    return status;
 }
 
 int job_run(struct request *request)

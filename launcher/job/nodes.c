@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/job/ending.h"
+#include "launcher/job/lease.h"
 #include "launcher/job/output.h"
 #include "launcher/job/worlds.h"
 #include "launcher/process.h"
@@ -101,7 +102,7 @@ int nodes_find_or_add(struct nodes *nodes, const char *name, struct error *error
         return address;
     if (nodes->local != NO_NODE && nodes_is_this_machine(nodes, name))
         return nodes->local;
-    if (nodes->roster.site != SITE_NONE)
+    if (nodes->roster.site != SITE_NONE || nodes->job->lease)
         return error_set(error, "%s is not in %s", name, nodes->roster.owner);
     if (hosts_add(nodes->roster.hosts, name, 0, error) < 0)
         return -1;
@@ -125,6 +126,13 @@ static void choose_local(struct nodes *nodes)
     const char *slurm_name = getenv("SLURMD_NODENAME");
 
     nodes->local = NO_NODE;
+    if (nodes->job->lease) {
+        const char *name = lease_local_node(nodes->job->lease);
+        int found = name ? hosts_find(nodes->roster.hosts, name) : -1;
+
+        nodes->local = found < 0 ? NO_NODE : found;
+        return;
+    }
     if (nodes->uses_site_launcher && count_called(nodes) > 1)
         return;
     for (int i = 0; i < count_called(nodes) && nodes->local == NO_NODE; i++) {
@@ -305,6 +313,8 @@ static json_t *describe_target(const struct nodes *nodes, int address)
     char *above;
     char *card;
 
+    if (nodes->job->lease)
+        json_object_update_missing(target, lease_door(nodes->job->lease, host.name));
     if (agent && card_parse_name(host.name, &above, &card)) {
         json_object_set_new(target, "agent", wire_from_text(agent));
         free(card);

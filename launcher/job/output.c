@@ -104,7 +104,8 @@ static struct destination *open_stream(struct output *output, int fd, const char
 {
     if (!pattern || pattern_is_per_node(pattern))
         return add_destination(output, xstrdup(fd == STDOUT_FILENO ? "stdout" : "stderr"), fd);
-    char *path = pattern_expand(pattern, (struct pattern_values){.job = output->job->id});
+    char *path =
+        pattern_expand(pattern, (struct pattern_values){.job = job_public_id(output->job)});
     if ((fd = pattern_open(path, error)) >= 0)
         return add_destination(output, path, fd);
     free(path);
@@ -176,7 +177,8 @@ void output_say(struct output *output, const char *format, ...)
     va_start(arguments, format);
     char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    char *line = xasprintf("%smuster: %s\n", to->mid_line ? "\n" : "", text);
+    const char *end = output->job->terminal && isatty(to->fd) ? "\r\n" : "\n";
+    char *line = xasprintf("%smuster: %s%s", to->mid_line ? end : "", text, end);
     write_to(to, line, strlen(line));
     to->label = (struct label_state){0};
     free(line);

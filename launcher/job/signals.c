@@ -29,7 +29,8 @@ void signals_block(void)
     sigemptyset(&set);
     for (size_t i = 0; i < LENGTH(watched); i++)
         sigaddset(&set, watched[i]);
-    /* These become errors of read() and write(). */
+    sigaddset(&set, SIGWINCH); /* for terminal.c */
+                               /* These become errors of read() and write(). */
     sigaddset(&set, SIGPIPE);
     sigaddset(&set, SIGTTIN);
     sigaddset(&set, SIGXFSZ);

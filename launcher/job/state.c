@@ -23,3 +23,8 @@ void job_refuse(const struct job *job, struct frame *call, const char *why)
 {
     job_answer(job, call, json_pack("{so}", "error", wire_from_text(why)));
 }
+
+const char *job_public_id(const struct job *job)
+{
+    return job->request->pool_id ? job->request->pool_id : job->id;
+}

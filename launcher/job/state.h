@@ -21,6 +21,7 @@ struct job {
     struct ending *ending;
     struct first *first;
     struct input *input;
+    struct lease *lease; /* NULL outside a pool */
     struct linkage *linkage;
     struct meetings *meetings;
     struct names *names;
@@ -29,6 +30,7 @@ struct job {
     struct signals *signals;
     struct spawns *spawns;
     struct stage *stage;
+    struct terminal *terminal; /* NULL without --pty */
     struct tuning *tuning;
     struct worlds *worlds;
 };
@@ -39,3 +41,6 @@ void job_send(const struct job *job, int type, int to, json_t *body, const void 
 /* Replies to a MESSAGE_CALL. Takes the reference to the answer. */
 void job_answer(const struct job *job, struct frame *call, json_t *answer);
 void job_refuse(const struct job *job, struct frame *call, const char *why);
+
+/* What users know the job by: a pool's number for it, or else `id`. */
+const char *job_public_id(const struct job *job);

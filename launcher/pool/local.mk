@@ -1,2 +1,3 @@
 libmuster_a_SOURCES += \
+	launcher/pool/hold.c launcher/pool/hold.h \
 	launcher/pool/protocol.h

@@ -62,22 +62,32 @@ static void check_complete(struct roll *roll)
     hand_over(roll);
 }
 
-static void take_announcement(struct roll *roll, const char *line)
+json_t *roll_read_announcement(const char *line)
 {
-    const char *mark = strstr(line, ANNOUNCEMENT_MARK);
     struct strv words = {0};
 
-    strv_split(&words, mark, " \r\n");
-    json_t *target = words.count == 5 ? json_object_get(roll->awaited, words.items[1]) : NULL;
-    if (target) {
-        json_object_update_new(target,
-                               json_pack("{so so so}", "address", wire_from_text(words.items[2]),
-                                         "port", wire_from_text(words.items[3]), "key",
-                                         wire_from_text(words.items[4])));
-        json_array_append(roll->present, target);
-        json_object_del(roll->awaited, words.items[1]);
-    }
+    strv_split(&words, strstr(line, ANNOUNCEMENT_MARK), " \r\n");
+    json_t *door =
+        words.count == 5
+            ? json_pack("{so so so so}", "name", wire_from_text(words.items[1]), "address",
+                        wire_from_text(words.items[2]), "port", wire_from_text(words.items[3]),
+                        "key", wire_from_text(words.items[4]))
+            : NULL;
     strv_release(&words);
+    return door;
+}
+
+static void take_announcement(struct roll *roll, const char *line)
+{
+    json_t *door = roll_read_announcement(line);
+    json_t *target = json_object_get(roll->awaited, wire_name(door, "name"));
+
+    if (target) {
+        json_object_update(target, door);
+        json_array_append(roll->present, target);
+        json_object_del(roll->awaited, wire_name(door, "name"));
+    }
+    json_decref(door);
 }
 
 /* Reads the announcements in the folder, or removes them. */

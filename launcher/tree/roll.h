@@ -23,6 +23,9 @@ struct roll_owner {
 /* The site's program for starting tasks. */
 const char *roll_program(enum site_kind site);
 
+/* The "name", "address", "port" and "key" of an agent's announcement, as a new object; or NULL. */
+json_t *roll_read_announcement(const char *line);
+
 struct roll *roll_start(struct ev_loop *loop, const json_t *setup, const json_t *targets,
                         struct roll_owner owner);
 

@@ -1,0 +1,285 @@
+#include "launcher/pool/hold.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/token.h"
+#include "base/wire.h"
+#include "launcher/pool/link.h"
+#include "launcher/protocol.h"
+#include "launcher/tree/roll.h"
+
+#define FIRST_PAUSE 0.1
+#define LONGEST_PAUSE 3.0
+
+struct hold {
+    struct pool_link *link; /* NULL while musterd is away */
+    char *token;
+    json_t *granted; /* the reply */
+    char *waiting_for;
+    char *revocation; /* its reason */
+
+    struct ev_loop *loop;
+    ev_io readable;
+    ev_timer retry;
+    struct frame_reader reader;
+    void (*revoked)(void *context, const char *reason);
+    void *context;
+};
+
+static void take_news(void *context, struct frame *frame)
+{
+    struct hold *hold = context;
+    char *text = wire_text(frame_body(frame), frame_type(frame) == POOL_REVOKE ? "reason" : "why");
+    char **kept = frame_type(frame) == POOL_REVOKE ? &hold->revocation : &hold->waiting_for;
+
+    if (frame_type(frame) == POOL_WAITING && (!*kept || strcmp(*kept, text) != 0))
+        fprintf(stderr, "muster: %s waits: %s\n", wire_name(frame_body(frame), "id"), text);
+    free(*kept);
+    *kept = text;
+}
+
+/* Takes the reference to the body. A link that breaks is closed. */
+static json_t *ask(struct hold *hold, int type, json_t *body, struct error *error)
+{
+    json_t *reply = pool_link_ask(hold->link, type, body, NULL, 0, take_news, hold, error);
+
+    if (!reply && pool_link_is_broken(hold->link)) {
+        pool_link_close(hold->link);
+        hold->link = NULL;
+    }
+    return reply;
+}
+
+static json_t *identify(const struct hold *hold)
+{
+    return json_pack("{ss ss}", "id", hold_id(hold), "token", hold->token);
+}
+
+/* One attempt. A refusal means that the pool has given the resources away. */
+static void resume(struct hold *hold)
+{
+    struct error error;
+
+    if (!(hold->link = pool_link_open(&error)))
+        return;
+    json_t *reply = ask(hold, POOL_RESUME, identify(hold), &error);
+    if (!reply && hold->link && !hold->revocation)
+        hold->revocation = xstrdup(error.text);
+    json_decref(reply);
+}
+
+static json_t *describe(const struct hold *hold, const struct request *request,
+                        const struct demand *demand)
+{
+    const char *program =
+        request->parts->argv.count ? basename(request->parts->argv.items[0]) : NULL;
+    const char *within = getenv(POOL_JOB_VARIABLE);
+
+    return json_pack("{ss so so sf so so si sb ss*}", "token", hold->token, "name",
+                     wire_from_text(request->name ? request->name : program), "demand",
+                     demand_to_json(demand), "time_limit", request->time_limit, "partition",
+                     wire_from_text(request->partition), "reservation",
+                     wire_from_text(request->reservation), "priority", request->priority,
+                     "immediate", request->immediate, "within", within && *within ? within : NULL);
+}
+
+struct hold *hold_take(const struct request *request, const struct demand *demand,
+                       struct error *error)
+{
+    struct hold *hold = xcalloc(1, sizeof *hold);
+
+    hold->token = token_create(32);
+    /* Inside a job, opening waits for a musterd that is away, and the token finds the step again.
+     */
+    while ((hold->link = pool_link_open(error)) &&
+           !(hold->granted = ask(hold, POOL_HOLD, describe(hold, request, demand), error)) &&
+           !hold->link)
+        usleep((useconds_t)(FIRST_PAUSE * 1e6));
+    if (hold->granted)
+        return hold;
+    hold_release(hold, NULL);
+    return NULL;
+}
+
+static void leave_word(const struct hold *hold, const json_t *release)
+{
+    char *folder = pool_folder();
+    char *path = xasprintf("%s/" POOL_OUTCOMES_FOLDER "/%s", folder, hold_id(hold));
+    char *text = xcheck(json_dumps(release, JSON_COMPACT));
+    struct error error;
+
+    if (pool_exists())
+        file_make_parents(path);
+    if (pool_exists() && file_replace(path, text, strlen(text), &error) < 0)
+        fprintf(stderr, "muster: the pool is down, and will not learn how %s has ended: %s\n",
+                hold_id(hold), error.text);
+    free(text);
+    free(path);
+    free(folder);
+}
+
+static void give_back(struct hold *hold, json_t *outcome)
+{
+    json_t *release = identify(hold);
+    struct error ignored;
+
+    json_object_set_new(release, "outcome", outcome);
+    if (hold->link)
+        json_decref(ask(hold, POOL_RELEASE, json_incref(release), &ignored));
+    if (!hold->link) {
+        resume(hold);
+        if (hold->link)
+            json_decref(ask(hold, POOL_RELEASE, json_incref(release), &ignored));
+    }
+    if (!hold->link)
+        leave_word(hold, release);
+    json_decref(release);
+}
+
+void hold_release(struct hold *hold, json_t *outcome)
+{
+    if (!hold) {
+        json_decref(outcome);
+        return;
+    }
+    if (outcome)
+        give_back(hold, outcome);
+    pool_link_close(hold->link);
+    frame_reader_release(&hold->reader);
+    json_decref(hold->granted);
+    free(hold->token);
+    free(hold->waiting_for);
+    free(hold->revocation);
+    free(hold);
+}
+
+const char *hold_id(const struct hold *hold)
+{
+    return wire_name(hold->granted, "id");
+}
+
+const json_t *hold_grant(const struct hold *hold)
+{
+    return json_object_get(hold->granted, "grant");
+}
+
+double hold_time_limit(const struct hold *hold)
+{
+    return json_number_value(json_object_get(hold->granted, "time_limit"));
+}
+
+static int read_door(const json_t *door, json_t *targets, struct error *error)
+{
+    json_t *target = roll_read_announcement(wire_name(door, "line"));
+
+    if (target)
+        return json_object_set_new(targets, wire_name(door, "node"), target);
+    char *why = wire_text(door, json_object_get(door, "error") ? "error" : "line");
+    error_set(error, "cannot start on %s: %s", wire_name(door, "node"), why);
+    free(why);
+    return -1;
+}
+
+json_t *hold_open(struct hold *hold, const struct strv *nodes, const char *command,
+                  struct error *error)
+{
+    json_t *reply = ask(hold, POOL_OPEN,
+                        json_pack("{ss so ss}", "id", hold_id(hold), "nodes", wire_from_strv(nodes),
+                                  "command", command),
+                        error);
+    const json_t *doors = json_object_get(reply, "doors");
+    json_t *targets = json_object();
+    int result = reply ? 0 : -1;
+
+    for (size_t i = 0; result == 0 && i < json_array_size(doors); i++)
+        result = read_door(json_array_get(doors, i), targets, error);
+    json_decref(reply);
+    if (result == 0)
+        return targets;
+    json_decref(targets);
+    return NULL;
+}
+
+/* Follows any change of the link, or of the hold's standing. */
+static void review(struct hold *hold)
+{
+    void (*revoked)(void *context, const char *reason) = hold->revoked;
+
+    ev_io_stop(hold->loop, &hold->readable);
+    if (hold->link) {
+        ev_io_set(&hold->readable, pool_link_fd(hold->link), EV_READ);
+        ev_io_start(hold->loop, &hold->readable);
+    }
+    hold->retry.repeat =
+        hold->link ? 0 : MIN(MAX(2 * hold->retry.repeat, FIRST_PAUSE), LONGEST_PAUSE);
+    ev_timer_again(hold->loop, &hold->retry);
+    if (hold->revocation && revoked) {
+        hold->revoked = NULL;
+        revoked(hold->context, hold->revocation);
+    }
+}
+
+static void on_retry(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    struct hold *hold = watcher->data;
+
+    if (!hold->link)
+        resume(hold);
+    ev_now_update(loop);
+    review(hold);
+}
+
+/* It reads a whole frame, so that the link is between two whenever it is asked something. */
+static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    struct hold *hold = watcher->data;
+    struct frame *frame = NULL;
+    struct error ignored;
+    ssize_t got;
+
+    do {
+        size_t wanted;
+        char *space = frame_reader_space(&hold->reader, &wanted);
+
+        got = recv(watcher->fd, space, wanted, MSG_WAITALL);
+    } while (got > 0 && frame_reader_advance(&hold->reader, (size_t)got, &frame, &ignored) == 0 &&
+             !frame);
+    if (frame) {
+        take_news(hold, frame);
+        frame_unref(frame);
+    } else {
+        ev_io_stop(loop, watcher);
+        frame_reader_release(&hold->reader);
+        pool_link_close(hold->link);
+        hold->link = NULL;
+    }
+    review(hold);
+}
+
+void hold_watch(struct hold *hold, struct ev_loop *loop,
+                void (*revoked)(void *context, const char *reason), void *context)
+{
+    hold->loop = loop;
+    hold->revoked = revoked;
+    hold->context = context;
+    ev_init(&hold->readable, on_readable);
+    ev_timer_init(&hold->retry, on_retry, 0, 0);
+    hold->readable.data = hold->retry.data = hold;
+    ev_timer_start(loop, &hold->retry);
+}
+
+void hold_unwatch(struct hold *hold)
+{
+    if (!hold || !hold->loop)
+        return;
+    ev_io_stop(hold->loop, &hold->readable);
+    ev_timer_stop(hold->loop, &hold->retry);
+    hold->loop = NULL;
+}
