@@ -1,12 +1,14 @@
 #include "alloc/allotment.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/env.h"
 #include "base/memory.h"
 #include "base/size.h"
 #include "base/wire.h"
+#include "rdma/network.h"
 #include "topo/topology.h"
 
 /* What a saved plan says of one rank. */
@@ -48,6 +50,9 @@ int allotment_cores_of(const struct request *request, const struct part *part, b
 static void offer_devices(const struct allotment_order *order, struct devices *offered)
 {
     const struct devices *all = &order->hardware->devices;
+    struct network *network =
+        order->request->network ? network_parse(order->request->network, &(struct error){0}) : NULL;
+    const char *named = network ? network->device : NULL;
 
     for (int i = 0; i < all->count; i++)
         devices_add(offered, &all->items[i]);
@@ -56,8 +61,11 @@ static void offer_devices(const struct allotment_order *order, struct devices *o
         struct device *device = &offered->items[i];
 
         device->load = order->device_load ? order->device_load(order->context, device->name) : 0;
-        device->withheld = strv_contains(order->withheld, device->name);
+        device->withheld =
+            strv_contains(order->withheld, device->name) ||
+            (device->kind == DEVICE_ADAPTER && named && strcasecmp(device->name, named) != 0);
     }
+    network_destroy(network);
 }
 
 static const struct strv *read_names(const json_t *entry, const char *key, struct strv *names)
@@ -173,7 +181,7 @@ struct allotment *allotment_create(const struct allotment_order *order, struct e
 
     *wish = order->request->wish;
     /* In a job of hosts and cards, devices are for the hosts. */
-    if (topology_is_card(order->hardware->topology)) {
+    if (topology_is_card(order->hardware->topology) && order->count < order->world_size) {
         wish->gpus = wish->gpus_per_rank = wish->mics = 0;
         wish->gpu_bind = WISH_GPU_UNSET;
     }

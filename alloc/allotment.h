@@ -13,6 +13,7 @@ struct allotment_order {
     const struct part *parts; /* the world's, each with its number of ranks */
     const int *ranks;         /* those on this node, rising */
     int count;
+    int world_size;
     const char *const *slots;    /* by rank in the world, as alloc/hosts.h has them; or NULL */
     const struct strv *env;      /* whose variables may hide devices */
     const struct strv *withheld; /* cards that ranks run on */

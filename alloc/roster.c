@@ -34,7 +34,7 @@ static int choose_hosts(struct roster *roster, struct request *request, const ch
         xstrdup(request->hosts ? "the host list" : "this machine alone, without --hosts,");
     if (request->hosts)
         return 0;
-    if (!request->shape.ranks && !request->shape.ranks_per_node)
+    if (!request->shape.ranks && !request->shape.ranks_per_node && !request->ranks_per_card)
         request->shape.ranks = 1;
     roster->hosts = roster->own_hosts = hosts_create();
     return hosts_add(roster->hosts, hostname, 0, error) == 0

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/env.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/wire.h"
@@ -113,12 +114,26 @@ static int read_options(struct request *request, const json_t *plan, struct erro
     return request_read_wishes(&request->wishes, &request->wish, error);
 }
 
-int saved_plan_read(struct request *request, const char *path, struct error *error)
+static int refuse_rivals(const struct request *request, struct error *error)
 {
+    static const char *const compatible[] = {"mem-bind", "thread-order", "gpu-visibility",
+                                             "cpu-bind", NULL};
+
     if (request->hosts || request->shape.most_nodes || request->shape.ranks_per_node ||
         request->ranks_per_card || request->shape.distribution != LAYOUT_BLOCK)
         return error_set(error, "a plan names each rank's node, so no other option may");
-    json_t *plan = load(path, error);
+    for (size_t i = 0; i < request->wishes.count; i++)
+        if (!env_entry_matches(request->wishes.items[i], compatible) ||
+            (request->wish.cpu_bind > WISH_CPU_NONE &&
+             strncmp(request->wishes.items[i], "cpu-", 4) == 0))
+            return error_set(error, "a plan names each rank's CPUs and devices, so --%s may not",
+                             request->wishes.items[i]);
+    return 0;
+}
+
+int saved_plan_read(struct request *request, const char *path, struct error *error)
+{
+    json_t *plan = refuse_rivals(request, error) < 0 ? NULL : load(path, error);
     int result = 0;
 
     if (!plan)

@@ -114,7 +114,9 @@ static int apply(const struct option_table *table, int code, const char *word, v
     const struct option_row *row = code == '?' ? NULL : find_row(table->rows, code);
     if (!row || (is_long && strlen(row->name) + 2 != (size_t)length))
         return error_set(error, "unknown option %.*s", length, word);
-    if (row->apply(targets[row - table->rows], optarg, error) == 0)
+    if (!targets[row - table->rows])
+        error_set(error, "it is for the whole job, so it goes before the first program");
+    else if (row->apply(targets[row - table->rows], optarg, error) == 0)
         return 0;
     if (strncmp(error->text, "--", 2) == 0 && is_long) /* it names the option already */
         return -1;

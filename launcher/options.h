@@ -36,7 +36,7 @@ struct option_row {
 /* Rows with a target of their own. */
 struct option_group {
     const struct option_row *rows;
-    void *target;
+    void *target; /* NULL to refuse them: they are for the whole job, and come too late */
 };
 
 struct option_table {

@@ -78,7 +78,7 @@ enum message {
     MESSAGE_CALL,        /* {"id", "request"}: see pmix-server/exchange.h */
     MESSAGE_NOTICE,      /* {"text"} */
     MESSAGE_WARNING,     /* {"text"}, which is shown once for all nodes */
-    MESSAGE_ERROR,       /* {"text"}: the job cannot go on */
+    MESSAGE_ERROR,       /* {"text", "status" unless it is 125}: the job cannot go on */
     MESSAGE_INTERRUPTED, /* {"signal"} has asked the agent to end */
     MESSAGE_SILENT,      /* {"node", "seconds"}; 0 when it is heard again */
     MESSAGE_LOST, /* {"node", "why", "behind": the nodes that are cut off, itself included} */

@@ -74,7 +74,7 @@ int budget_compute(struct budget *budget, const struct adapters *adapters,
     if (reserve > limits.rank_bytes)
         return refuse(&limits, adapter, reserve, error);
     *budget = (struct budget){true, reserve > 0 ? reserve : limits.rank_bytes,
-                              limits.limited_by != REGISTRATION_MEMORY};
+                              limits.limited_by != REGISTRATION_MEMORY, limits.table_bytes};
     char *warning = registration_warning(&limits, adapter);
     if (warning)
         error_set(&budget->warning, "%s", warning);

@@ -9,6 +9,7 @@ struct budget {
     bool applies;
     int64_t rank_bytes; /* on the adapter that allows least */
     bool caps_caches;
+    int64_t table_bytes;  /* that adapter's, for all jobs together */
     struct error warning; /* for the user, with the fix but without the host; empty for none */
 };
 

@@ -62,6 +62,14 @@ changed_governors() {
     no_process_is_left
 }
 
+@test "neither a detached process nor one whose first thread has ended escapes the limit" {
+    launch --tracker procfs --mem 50M sh -c '(setsid "$@" &); sleep 100' - "${hog[@]}"
+    failed 137 "was killed for memory"
+    build_once headless gcc -pthread "$MUSTER_SOURCE/tests/programs/headless.c"
+    launch --tracker procfs --mem 50M ./headless
+    failed 137 "was killed for memory"
+}
+
 @test "forks that share their pages stay within the limit" {
     launch --mem 120M bash -c 'printf -v big "%30000000s" ""; for i in 1 2 3 4 5 6; do (sleep 1.5; :) & done; wait; echo ${#big}'
     printed 30000000
@@ -83,6 +91,17 @@ changed_governors() {
         equal "$(changed_governors)" ""
         [[ $victim != none ]] || reported '.ranks[0].frequency_khz' 1600000
     done
+}
+
+@test "a borrowed CPU's frequency goes with it to the launch that claims it" {
+    (($(nproc) > 1)) || lacking "needs two CPUs"
+    record_cpufreq
+    launch_in_background --hint multithread --cpu-freq low sh -c 'echo; sleep 100'
+    eventually has_lines 1 out
+    launch -c 1 --hint multithread --cpu-freq Performance sh -c \
+        'cat "root/sys/devices/system/cpu/cpu$(grep Cpus_allowed_list /proc/$$/status | cut -f 2)/cpufreq/scaling_governor"'
+    printed performance
+    equal "$stderr" ""
 }
 
 @test "a frequency that cannot be set costs one line" {

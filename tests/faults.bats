@@ -61,21 +61,22 @@ agent_on() {
     failed 125 "cannot reach n2: it has Muster 99.0, but this is Muster"
 }
 
-@test "killing the launcher, an inner agent or a remote shell leaves nothing" {
+@test "killing the launcher, an inner agent or its keeper leaves nothing" {
     start_everywhere
     kill -KILL -- "-$launcher"
     eventually no_host_has_leftovers
-    for victim in agent shell; do
+    for victim in agent keeper; do
         start_everywhere
         for inner in $(seq -f n%g 2 20); do
             pid=$(agent_on "$inner")
-            ! pgrep -P "$pid" muster-keeper || break
+            (($(pgrep -c -P "$pid") == 1)) || break # a child besides the rank
         done
-        pgrep -P "$pid" muster-keeper
+        (($(pgrep -c -P "$pid") > 1))
         [[ $victim == agent ]] || pid=$(($(ps -o ppid= -p "$pid")))
         kill -KILL "$pid"
         await_launcher
-        failed 125 "lost node $inner"
+        [[ $victim == agent ]] && cause="lost node $inner" || cause="keeper of an agent was killed (on $inner)"
+        failed 125 "$cause"
         eventually no_host_has_leftovers
     done
 }

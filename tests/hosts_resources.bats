@@ -90,6 +90,11 @@ SCRIPT
     yields '[.nodes[] | .node, .ranks], (.ranks | length)' '["n1",2,"n2",2,"n3",2,"n4",1] 7'
 }
 
+@test "loopback windows are refused across nodes" {
+    launch --rsh "$TESTBED_RSH" --hosts n1,n2 -N 2 --network ip,devname=lo true
+    failed 125 "only the loopback interface"
+}
+
 @test "jobs that need the same windows, in opposite orders, never wait for ever" {
     export MUSTER_RSH=$TESTBED_RSH MUSTER_WINDOWS=1
     for hosts in n2,n3,n4 n4,n3,n2 n3,n2 n4,n2; do

@@ -73,6 +73,23 @@ take_two_cores() {
     failed 125 "two topologies"
 }
 
+@test "an option is honoured or refused, never dropped" {
+    plan gpus --gpus-per-task 2 a : --gpus-per-task 1 b
+    failed 125 "--gpus-per-task: it is for the whole job"
+    plan card --gres mic:1
+    failed 125 "not enough MIC cards"
+    plan card --ntasks-per-mic 3 --cpu-bind rank --json
+    seats cpus "1 2 3"
+    plan 'pack:2 numa:1 core:2 pu:1' -n 3 --cpu-bind rank_ldom --json
+    seats cpus "0-1 2-3 0-1"
+    plan gpus -n 2 --network us,devname=mlx5_3 --json
+    seats 'adapters[]' "mlx5_3 mlx5_3"
+    contains "$stderr" "give --network to 'muster run' too"
+    echo "$output" >saved
+    launch --plan saved --gres gpu:1 true
+    failed 125 "so --gres=gpu:1 may not"
+}
+
 @test "a plan of a million ranks is whole" {
     muster plan --topology 'pack:2 core:32 pu:2' -n 1000000 --ntasks-per-node 64 --json >plan
     equal "$(grep -c '"rank":' plan)" 1000000
@@ -107,6 +124,8 @@ take_two_cores() {
     eventually has_lines 1 out
     launch --gres gpu:2 printenv CUDA_VISIBLE_DEVICES
     equal "$(tr , '\n' <<<"$output,$(<out)" | sort | xargs)" "0 1 2 3"
+    launch --gres gpu:3 true
+    failed 0 "other launches hold the devices"
 }
 
 @test "ranks offload to their nearest card, or to none" {

@@ -151,3 +151,14 @@ SCRIPT
     failed 125 "(on $HOSTNAME)"
     [[ ! -e started ]]
 }
+
+@test "launches that share cores are not promised the table twice in silence" {
+    record_mlx4
+    put sys/module/mlx4_core/parameters/log_num_mtt 8
+    export HWLOC_SYNTHETIC='pack:1 core:2 pu:1'
+    hold -n 2
+    launch -n 2 --reg-mem 64K true
+    failed 125 "cannot reserve registered memory: launches on the same cores have been promised"
+    launch -n 2 true
+    failed 0 "less than MUSTER_REG_BYTES"
+}

@@ -66,15 +66,37 @@ static int pin_to_ldoms(const struct placement_request *request, hwloc_const_bit
     return result;
 }
 
+/* The Nth rank on the Nth CPU, or NUMA node. */
+static int pin_in_turn(const struct placement_request *request, int rank, hwloc_bitmap_t cpus,
+                       struct error *error)
+{
+    hwloc_topology_t topology = request->topology;
+    hwloc_bitmap_t all = xcheck(hwloc_bitmap_dup(request->usable));
+    int result = 0;
+
+    if (request->wish->cpu_bind == WISH_CPU_RANK) {
+        if (topology_is_card(topology) && topology_count_cores(topology, all) > 1)
+            hwloc_bitmap_andnot(all, all,
+                                hwloc_get_obj_by_type(topology, HWLOC_OBJ_CORE, 0)->cpuset);
+        hwloc_bitmap_set(cpus, indexes_at(all, rank));
+    } else {
+        hwloc_cpuset_to_nodeset(topology, request->usable, all);
+        hwloc_bitmap_only(all, indexes_at(all, rank));
+        result = pin_to_ldoms(request, all, cpus, error);
+    }
+    hwloc_bitmap_free(all);
+    return result;
+}
+
 static int pin_to_list(const struct placement_request *request, int rank, hwloc_bitmap_t cpus,
                        struct error *error)
 {
     const struct wish *wish = request->wish;
 
+    if (wish->cpu_list.count == 0)
+        return pin_in_turn(request, rank, cpus, error);
     if (wish->cpu_bind == WISH_CPU_LDOM_LIST)
         return pin_to_ldoms(request, wish_list_at(&wish->cpu_list, rank), cpus, error);
-    if (wish->cpu_bind == WISH_CPU_RANK)
-        return hwloc_bitmap_set(cpus, indexes_at(request->usable, rank));
     hwloc_bitmap_copy(cpus, wish_list_at(&wish->cpu_list, rank));
     return indexes_check(cpus, request->usable, "--cpu-bind", "CPUs", error);
 }

@@ -204,6 +204,7 @@ static void find_cards(struct devices *devices, hwloc_topology_t topology)
     list(&cards, "/sys/class/mic", "mic", versionsort);
     for (size_t i = 0; i < cards.count; i++) {
         char *folder = xasprintf("%s/device", cards.items[i]);
+        char *state = read_text(cards.items[i], "state", "");
         long cores = read_number(cards.items[i], "active_cores", "", 16);
         struct device card = {.kind = DEVICE_MIC,
                               .runtime = DEVICE_OFFLOAD,
@@ -212,8 +213,9 @@ static void find_cards(struct devices *devices, hwloc_topology_t topology)
                               .model = read_text(cards.items[i], "family", ""),
                               .cores = cores > 0 ? (int)cores : 0};
 
-        if (isdigit((unsigned char)*card.id))
+        if (isdigit((unsigned char)*card.id) && (!*state || strcmp(state, "online") == 0))
             add(devices, topology, folder, card);
+        free(state);
         free(card.model);
         free(folder);
     }

@@ -137,10 +137,10 @@ static int cpu_keyword(struct wish *wish, const char *word, const char *argument
 
     if (at <= 0 && choose(word,
                           "auto, none, cores, threads, sockets, ldoms, rank, "
-                          "map_cpu, mask_cpu, map_ldom, mask_ldom",
+                          "map_cpu, mask_cpu, map_ldom, mask_ldom, rank_ldom",
                           &at, error) < 0)
         return -1;
-    wish->cpu_bind = at < WISH_CPU_LIST ? at : WISH_CPU_LIST + (at - WISH_CPU_LIST) / 2;
+    wish->cpu_bind = at < WISH_CPU_LIST ? at : WISH_CPU_LIST + (at - WISH_CPU_LIST >= 2);
     return 0;
 }
 

@@ -25,7 +25,7 @@ enum wish_cpu_bind {
     WISH_CPU_LDOMS,
     WISH_CPU_RANK,
     WISH_CPU_LIST,      /* cpu_list holds CPUs */
-    WISH_CPU_LDOM_LIST, /* cpu_list holds NUMA nodes */
+    WISH_CPU_LDOM_LIST, /* cpu_list holds NUMA nodes, or is empty for rank_ldom */
 };
 
 enum wish_mem_bind {

@@ -200,6 +200,8 @@ static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 {
     struct agent *agent = watcher->data;
 
+    if (watcher->signum == AGENT_ORPHAN_SIGNAL && agent->node.tree && !agent->orphaned)
+        node_fail(&agent->node, "the keeper of an agent was killed");
     if (watcher->signum == AGENT_ORPHAN_SIGNAL || !agent->node.tree)
         on_orphaned(agent);
     else
@@ -212,7 +214,9 @@ static void on_killed(void *context, void *owner, const char *cause)
     if (owner)
         crew_take_kill(owner, cause);
     else
-        node_warn(&((struct agent *)context)->node, "a detached process %s", cause);
+        node_tell(&((struct agent *)context)->node, MESSAGE_ERROR,
+                  json_pack("{so si}", "text", json_sprintf("a detached process %s", cause),
+                            "status", STATUS_SIGNAL + SIGKILL));
 }
 
 static void on_reaped(void *context, const struct remains *remains)

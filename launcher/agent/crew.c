@@ -347,18 +347,6 @@ static void stop_starting(struct crew *crew, int status, const struct error *err
     check_finished(crew);
 }
 
-static void set_frequency(const struct crew *crew)
-{
-    hwloc_bitmap_t cpus = xcheck(hwloc_bitmap_alloc());
-    struct error why_not;
-
-    for (int i = 0; i < crew->world->local_count; i++)
-        hwloc_bitmap_or(cpus, cpus, cpus_of(crew, i));
-    if (meter_tune(crew->at->node->meter, cpus, &why_not) < 0)
-        node_warn(crew->at->node, "%s", why_not.text);
-    hwloc_bitmap_free(cpus);
-}
-
 /* No rank starts unless every program can be found. */
 static int prepare(struct crew *crew, struct error *error)
 {
@@ -369,8 +357,7 @@ static int prepare(struct crew *crew, struct error *error)
     for (int i = 0; status == 0 && i < crew->world->local_count; i++)
         status = prepare_program(crew, (size_t)world_program_of(crew->world, crew->ranks[i].number),
                                  error);
-    if (status == 0 && crew->at->node->request->frequency)
-        set_frequency(crew);
+
     return status;
 }
 

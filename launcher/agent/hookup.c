@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/size.h"
 #include "rdma/budget.h"
 #include "rdma/claims.h"
 #include "rdma/endpoints.h"
@@ -51,12 +52,47 @@ static enum windows_outcome choose(struct hookup *hookup, const struct allotment
                                   node->request->job_key, others, own},
         &hookup->windows, why);
     free(ranks);
+    for (int i = 0; hookup->windows && world->hosts.count > 1 && i < hookup->windows->per_rank;
+         i++) {
+        if (hookup->windows->items[i].adapter->loopback) {
+            error_set(
+                why,
+                "--network leaves only the loopback interface, which other nodes cannot reach");
+            return WINDOWS_IMPOSSIBLE;
+        }
+    }
     return outcome;
+}
+
+int64_t hookup_promised(const struct hookup *hookup)
+{
+    return hookup->budget.rank_bytes * hookup->world->local_count;
+}
+
+/* Budgets go with cores, so they overrun the table only where launches share cores. */
+static int check_table(struct hookup *hookup, int64_t promised, struct error *why)
+{
+    struct budget *budget = &hookup->budget;
+    bool reserves = hookup->node->request->registered_memory > 0;
+
+    if (!budget->applies || promised <= budget->table_bytes - hookup_promised(hookup))
+        return 0;
+    char *held = size_format(promised);
+    char *table = size_format(budget->table_bytes);
+    error_set(reserves ? why : &budget->warning,
+              "%s: launches on the same cores have been promised %s of the adapter's %s",
+              reserves ? "cannot reserve registered memory"
+                       : "ranks may be able to register less than MUSTER_REG_BYTES",
+              held, table);
+    free(table);
+    free(held);
+    return reserves ? -1 : 0;
 }
 
 enum windows_outcome hookup_create(const struct node *node, const struct world *world,
                                    const struct allotment *allotment, const json_t *others,
-                                   const json_t *own, struct hookup **hookup, struct error *why)
+                                   const json_t *own, int64_t promised, struct hookup **hookup,
+                                   struct error *why)
 {
     struct registration_job job = size_up(node, world, allotment);
 
@@ -65,7 +101,8 @@ enum windows_outcome hookup_create(const struct node *node, const struct world *
     *hookup = xmalloc(sizeof **hookup);
     **hookup = (struct hookup){node, world};
     if (budget_compute(&(*hookup)->budget, node->adapters, &job, node->request->registered_memory,
-                       why) < 0)
+                       why) < 0 ||
+        check_table(*hookup, promised, why) < 0)
         outcome = WINDOWS_IMPOSSIBLE;
     else if (node->network)
         outcome = choose(*hookup, allotment, others, own, why);

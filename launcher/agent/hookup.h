@@ -9,15 +9,20 @@
 
 struct hookup;
 
-/* For the ledger's lock: `others` and `own` are as in rdma/windows.h. It sets `hookup` to NULL
- * unless all is taken. The node and the world must outlive it. */
+/* For the ledger's lock: `others` and `own` are as in rdma/windows.h, and `promised` is the sum of
+ * hookup_promised() over the node's other worlds. It sets `hookup` to NULL unless all is taken. The
+ * node and the world must outlive it. */
 enum windows_outcome hookup_create(const struct node *node, const struct world *world,
                                    const struct allotment *allotment, const json_t *others,
-                                   const json_t *own, struct hookup **hookup, struct error *why);
+                                   const json_t *own, int64_t promised, struct hookup **hookup,
+                                   struct error *why);
 void hookup_destroy(struct hookup *hookup);
 
 /* Its part of the ledger's entry, or NULL without windows. It belongs to the hookup. */
 json_t *hookup_claims(const struct hookup *hookup);
+
+/* The budgets of all its ranks together. */
+int64_t hookup_promised(const struct hookup *hookup);
 
 /* Opens the windows, and warns of limits that are too low. */
 int hookup_load(struct hookup *hookup, struct error *error);

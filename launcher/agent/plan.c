@@ -49,6 +49,7 @@ int plan_allot(struct plan *plan, const struct node *node, struct allotment_orde
     order.parts = plan->parts;
     order.ranks = world->local_ranks;
     order.count = world->local_count;
+    order.world_size = world->size;
     order.slots = json_array_size(listed) ? slots : NULL;
     order.env = node->started_by_site ? &node->own_env : &env;
     allotment_destroy(plan->allotment);

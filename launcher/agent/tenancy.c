@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "alloc/ledger.h"
 #include "base/env.h"
@@ -17,6 +18,7 @@ struct tenancy {
     const struct node *node;
     struct ledger *ledger;
     struct queue plans;
+    hwloc_bitmap_t tuned;     /* the CPUs to which --cpu-freq was last applied */
     json_t *kept_windows;     /* the claims of worlds that have run */
     struct strv native_cards; /* of this host, on which the job has had ranks */
 };
@@ -73,7 +75,26 @@ static void limit_memory(const struct tenancy *tenancy)
         meter_limit(node->meter, node->request->memory ? node->request->memory : sum);
 }
 
-/* Brings all masks in line with the ledger as it was last read, and the limit with the worlds. */
+static void set_frequency(const struct tenancy *tenancy)
+{
+    const struct node *node = tenancy->node;
+    hwloc_bitmap_t cpus = xcheck(hwloc_bitmap_alloc());
+    const struct plan *plan;
+    struct error why_not;
+
+    for (size_t i = 0; (plan = queue_at(&tenancy->plans, i)); i++)
+        for (int rank = 0; rank < plan->world.local_count; rank++)
+            hwloc_bitmap_or(cpus, cpus,
+                            plan->world.cpus ? plan->world.cpus[rank] : node->hardware->usable);
+    if (!hwloc_bitmap_isequal(cpus, tenancy->tuned) &&
+        meter_tune(node->meter, cpus, &why_not) < 0 && hwloc_bitmap_iszero(tenancy->tuned))
+        node_warn(node, "%s", why_not.text);
+    hwloc_bitmap_copy(tenancy->tuned, cpus);
+    hwloc_bitmap_free(cpus);
+}
+
+/* Brings all masks in line with the ledger as it was last read, and the memory limit and the
+ * frequency with those. */
 static void review(const struct tenancy *tenancy)
 {
     struct affinity_move *moves = NULL;
@@ -89,6 +110,8 @@ static void review(const struct tenancy *tenancy)
     for (size_t i = 0; i < count; i++)
         hwloc_bitmap_free((hwloc_bitmap_t)moves[i].from);
     free(moves);
+    if (tenancy->node->request->frequency)
+        set_frequency(tenancy);
 }
 
 static void on_changed(void *context)
@@ -120,6 +143,16 @@ static json_t *list_windows(const struct tenancy *tenancy)
     return claims;
 }
 
+/* The registered memory that this launch's ranks have been told they may have. */
+static int64_t count_promised(const struct tenancy *tenancy)
+{
+    int64_t sum = 0;
+
+    for (size_t i = 0; i < tenancy->plans.count; i++)
+        sum += hookup_promised(((const struct plan *)queue_at(&tenancy->plans, i))->hookup);
+    return sum;
+}
+
 /* Writes this launch's entry afresh. */
 static void claim_all(const struct tenancy *tenancy)
 {
@@ -137,6 +170,9 @@ static void claim_all(const struct tenancy *tenancy)
         claim_devices(tenancy->ledger, plan, DEVICE_GPU);
         claim_devices(tenancy->ledger, plan, DEVICE_MIC);
     }
+    if (count_promised(tenancy) > 0)
+        json_object_set_new(ledger_own(tenancy->ledger), "registered",
+                            json_integer(count_promised(tenancy)));
     for (size_t i = 0; i < tenancy->native_cards.count; i++)
         ledger_claim_resource(tenancy->ledger, tenancy->native_cards.items[i], NATIVE_USE);
     ledger_claim_cpus(tenancy->ledger, cpus);
@@ -213,9 +249,13 @@ static enum windows_outcome take_all(struct tenancy *tenancy, struct plan *plan,
     if (allot(tenancy, plan, why) < 0)
         return WINDOWS_IMPOSSIBLE;
     json_t *own = list_windows(tenancy);
+    const json_t *others = ledger_others(tenancy->ledger);
+    int64_t promised = count_promised(tenancy);
+    for (size_t i = 0; i < json_array_size(others); i++)
+        promised += MIN(wire_int64(json_array_get(others, i), "registered"), INT64_MAX - promised);
     enum windows_outcome outcome =
         hookup_create(tenancy->node, &plan->world, plan->allotment,
-                      ledger_everyone(tenancy->ledger), own, &plan->hookup, why);
+                      ledger_everyone(tenancy->ledger), own, promised, &plan->hookup, why);
     if (outcome == WINDOWS_TAKEN)
         queue_push(&tenancy->plans, plan);
     json_decref(own);
@@ -227,6 +267,19 @@ static void forget(struct tenancy *tenancy, struct plan *plan)
     queue_remove(&tenancy->plans, plan);
     hookup_destroy(plan->hookup);
     plan->hookup = NULL;
+}
+
+static bool shares_a_device(const struct plan *plan)
+{
+    const struct device *device;
+
+    for (int rank = 0; rank < plan->world.local_count; rank++)
+        for (enum device_kind kind = DEVICE_GPU; kind <= DEVICE_MIC; kind++)
+            for (int i = 0; (device = placement_device(plan->allotment->placement, rank, kind, i));
+                 i++)
+                if (device->load > 0)
+                    return true;
+    return false;
 }
 
 static void tell_crowding(const struct tenancy *tenancy, struct plan *plan)
@@ -245,6 +298,8 @@ static void tell_crowding(const struct tenancy *tenancy, struct plan *plan)
         node_warn(node, "other launches hold the cores, so this one shares the least loaded");
         threads_crowd = true;
     }
+    if (shares_a_device(plan))
+        node_warn(node, "other launches hold the devices, so this one shares the least used");
     plan->world.oversubscribed |= threads_crowd;
     hwloc_bitmap_free(claimed);
 }
@@ -304,7 +359,8 @@ struct tenancy *tenancy_create(const struct node *node)
 {
     struct tenancy *tenancy = xmalloc(sizeof *tenancy);
 
-    *tenancy = (struct tenancy){node, .kept_windows = json_array()};
+    *tenancy =
+        (struct tenancy){node, .tuned = xcheck(hwloc_bitmap_alloc()), .kept_windows = json_array()};
     tenancy->ledger = ledger_create(
         &(struct ledger_setting){node->job, env_get(&node->request->env, "MUSTER_JOB_ID"),
                                  .loop = node->loop, .changed = on_changed, .context = tenancy});
@@ -317,6 +373,7 @@ void tenancy_destroy(struct tenancy *tenancy)
         return;
     ledger_destroy(tenancy->ledger);
     queue_release(&tenancy->plans);
+    hwloc_bitmap_free(tenancy->tuned);
     json_decref(tenancy->kept_windows);
     strv_release(&tenancy->native_cards);
     free(tenancy);

@@ -147,9 +147,13 @@ static int solve(struct chart *chart, struct error *error)
     for (int node = 0; result == 0 && node < (int)chart->hosts.count; node++) {
         const char *host = chart->hosts.items[node];
         struct strv withheld = {0};
-        struct allotment_order order = {request,        atlas_find(chart->atlas, host),
-                                        request->parts, .slots = chart->deal.slots,
-                                        .env = &env,    .withheld = &withheld};
+        struct allotment_order order = {request,
+                                        atlas_find(chart->atlas, host),
+                                        request->parts,
+                                        .world_size = chart->deal.size,
+                                        .slots = chart->deal.slots,
+                                        .env = &env,
+                                        .withheld = &withheld};
 
         order.ranks = rankmap_ranks_on(chart->map, node, &order.count);
         wire_to_strv(json_object_get(cards, host), &withheld);

@@ -76,7 +76,7 @@ static int set_network(void *request, const char *value, struct error *error)
 
 static int set_registered_memory(void *request, const char *value, struct error *error)
 {
-    return size_parse(value, SIZE_MIB, &((struct request *)request)->registered_memory, error);
+    return size_parse(value, 1, &((struct request *)request)->registered_memory, error);
 }
 
 static int set_frequency(void *request, const char *value, struct error *error)

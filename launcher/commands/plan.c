@@ -66,16 +66,38 @@ static void print_text(const struct chart *chart)
     buffer_release(&text);
 }
 
+static void tell_what_is_not_saved(const struct request *request)
+{
+    const struct {
+        bool given;
+        const char *name;
+    } options[] = {{request->memory, "--mem"},
+                   {request->memory_per_core, "--mem-per-cpu"},
+                   {request->network, "--network"},
+                   {request->registered_memory, "--reg-mem"},
+                   {request->frequency, "--cpu-freq"},
+                   {request->card_prefix, "--mic-prefix"},
+                   {request->card_postfix, "--mic-postfix"}};
+
+    for (size_t i = 0; i < LENGTH(options); i++)
+        if (options[i].given)
+            fprintf(stderr,
+                    "muster: a plan holds only the placement; give %s to 'muster run' too\n",
+                    options[i].name);
+}
+
 static int show(struct request *request, const struct roster *roster,
                 const struct plan_options *options, struct error *error)
 {
     struct chart *chart = chart_create(request, roster, options->atlas, error);
     int result = !chart ? -1 : options->svg ? write_svg(chart, options->svg, error) : 0;
 
-    if (result == 0 && options->json)
+    if (result == 0 && options->json) {
+        tell_what_is_not_saved(request);
         chart_write_json(chart, stdout);
-    else if (result == 0)
+    } else if (result == 0) {
         print_text(chart);
+    }
     chart_destroy(chart);
     return result;
 }

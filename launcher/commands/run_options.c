@@ -299,12 +299,16 @@ OPTION_SWITCH(set_keep_going, request, keep_going, true)
 OPTION_SWITCH(set_no_tune, request, tune, false)
 OPTION_SWITCH(set_verbose, request, verbose, true)
 
-static const struct option_row first_rows[] = {
+static const struct option_row part_rows[] = {
     {.help = "For each program"},
     {"ntasks", 'n', "N", "run N ranks", set_ranks},
     {"cpus-per-task", 'c', "N", "give each N cores", set_cores},
     {"chdir", 'D', "DIR", "run in DIR", set_directory},
     {"export", 0, "LIST", "pass these: [ALL,]NAME[=VALUE],... or NONE", set_export},
+    {0},
+};
+
+static const struct option_row first_rows[] = {
     {.help = "Nodes"},
     {"hosts", 'w', "LIST", "use these: [USER@]NAME[:SLOTS], such as n[1-4]", set_hosts},
     {"nodelist", 0, "LIST", NULL, set_hosts},
@@ -359,11 +363,10 @@ static int parse_part(const struct option_table *command, void *target, struct r
                       int argc, char **argv, struct error *error)
 {
     struct part *part = request_add_part(request);
-    const struct option_group groups[] = {{command->rows, target},
-                                          {first_rows, request},
-                                          {node_option_rows, request},
-                                          {last_rows, request},
-                                          {0}};
+    struct request *whole = request->part_count == 1 ? request : NULL;
+    const struct option_group groups[] = {{command->rows, target}, {part_rows, request},
+                                          {first_rows, whole},     {node_option_rows, whole},
+                                          {last_rows, whole},      {0}};
     int word = options_parse_groups(command, groups, argc, argv, error);
 
     if (word < 0)

@@ -45,6 +45,7 @@ static void take_text(struct job *job, struct frame *frame)
 {
     char *text =
         wire_text(frame_body(frame), frame_type(frame) == MESSAGE_READY ? "directory" : "text");
+    int status = wire_int(frame_body(frame), "status");
 
     if (frame_type(frame) == MESSAGE_READY && !job->desk)
         job->desk = desk_create(text, job->id);
@@ -53,7 +54,7 @@ static void take_text(struct job *job, struct frame *frame)
     else if (frame_type(frame) == MESSAGE_WARNING)
         warn_once(job, text, nodes_host(job->nodes, frame_from(frame)).name);
     else if (frame_type(frame) == MESSAGE_ERROR)
-        ending_fail(job->ending, STATUS_ERROR, "%s (on %s)", text,
+        ending_fail(job->ending, status ? status : STATUS_ERROR, "%s (on %s)", text,
                     nodes_host(job->nodes, frame_from(frame)).name);
     free(text);
 }

@@ -1,6 +1,7 @@
 #include "launcher/usage/footprint.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,10 +17,30 @@ static int64_t bytes_in(const char *rollup, const char *key)
     return kilobytes > 0 ? kilobytes * SIZE_KIB : 0;
 }
 
+/* A process whose first thread has ended shows its memory only through another. */
+static char *read_rollup(const char *folder)
+{
+    char *rollup = knob_read(folder, "smaps_rollup");
+
+    if (rollup ? *rollup : errno != ESRCH)
+        return rollup;
+    char *pattern = xasprintf("%s/task/*", folder);
+    glob_t threads = {0};
+    glob(pattern, GLOB_NOSORT, NULL, &threads);
+    for (size_t i = 0; i < threads.gl_pathc && !(rollup && *rollup); i++) {
+        free(rollup);
+        rollup = knob_read(threads.gl_pathv[i], "smaps_rollup");
+    }
+    globfree(&threads);
+    free(pattern);
+    errno = ESRCH;
+    return rollup;
+}
+
 struct footprint footprint_of(const struct relative *process)
 {
     char *folder = xasprintf("/proc/%d", process->pid);
-    char *rollup = knob_read(folder, "smaps_rollup");
+    char *rollup = read_rollup(folder);
     struct footprint footprint = {0};
 
     if (rollup) {

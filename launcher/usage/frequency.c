@@ -26,7 +26,9 @@
 
 enum {
     MADE_UP_STEPS = 64,
-    MAX_STEPS = 1024
+    MAX_STEPS = 1024,
+    LOCK_TRIES = 50,
+    LOCK_PAUSE_MICROSECONDS = 4000
 };
 
 struct frequency {
@@ -37,6 +39,7 @@ struct frequency {
     json_t *undo;
     int *locks;
     size_t lock_count;
+    int tries_left; /* for a job that is just giving up borrowed CPUs */
 };
 
 struct frequency *frequency_create(const struct speed_request *request, const char *folder)
@@ -48,13 +51,20 @@ struct frequency *frequency_create(const struct speed_request *request, const ch
     return frequency;
 }
 
+static void give_up_all(struct frequency *frequency)
+{
+    frequency_restore(frequency->folder);
+    while (frequency->lock_count > 0)
+        close(frequency->locks[--frequency->lock_count]);
+    json_object_clear(frequency->undo);
+    hwloc_bitmap_zero(frequency->set);
+}
+
 void frequency_destroy(struct frequency *frequency)
 {
     if (!frequency)
         return;
-    frequency_restore(frequency->folder);
-    for (size_t i = 0; i < frequency->lock_count; i++)
-        close(frequency->locks[i]);
+    give_up_all(frequency);
     hwloc_bitmap_free(frequency->cpus);
     hwloc_bitmap_free(frequency->set);
     json_decref(frequency->undo);
@@ -187,7 +197,8 @@ static bool is_in_a_record(const char *policy)
 }
 
 /* Returns the locked descriptor. */
-static int lock_policy(const char *policy, json_t *values, struct error *error)
+static int lock_policy(struct frequency *frequency, const char *policy, json_t *values,
+                       struct error *error)
 {
     const char *name;
     json_t *value;
@@ -203,8 +214,10 @@ static int lock_policy(const char *policy, json_t *values, struct error *error)
     int fd = open(policy, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return error_system(error, "cannot open %s", policy);
-    if (flock(fd, LOCK_EX | LOCK_NB) == 0 && !is_in_a_record(policy))
-        return fd;
+    do {
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0 && !is_in_a_record(policy))
+            return fd;
+    } while (frequency->tries_left-- > 0 && usleep(LOCK_PAUSE_MICROSECONDS) == 0);
     close(fd);
     return error_set(error, "another job has set it");
 }
@@ -256,7 +269,7 @@ static int set_policy(struct frequency *frequency, const char *policy, struct er
     struct error ignored;
     int lock = choose_values(frequency->request, policy, values, error) < 0
                    ? -1
-                   : lock_policy(policy, values, error);
+                   : lock_policy(frequency, policy, values, error);
     int result = lock < 0 ? -1 : note_old_values(frequency, policy, values, error);
 
     if (result == 0 && (result = write_values(policy, values, error)) < 0) {
@@ -306,7 +319,10 @@ int frequency_apply(struct frequency *frequency, hwloc_const_bitmap_t cpus, stru
     struct error later;
     char *list = NULL;
 
-    hwloc_bitmap_or(frequency->cpus, frequency->cpus, cpus);
+    if (!hwloc_bitmap_isincluded(frequency->set, cpus))
+        give_up_all(frequency);
+    hwloc_bitmap_copy(frequency->cpus, cpus);
+    frequency->tries_left = LOCK_TRIES;
     for (int cpu = -1; (cpu = hwloc_bitmap_next(cpus, cpu)) >= 0;) {
         if (hwloc_bitmap_isset(frequency->set, (unsigned)cpu) ||
             hwloc_bitmap_isset(failed, (unsigned)cpu))

@@ -17,8 +17,9 @@ struct frequency *frequency_create(const struct speed_request *request, const ch
 /* Restores, and leaves the policies to other jobs. */
 void frequency_destroy(struct frequency *frequency);
 
-/* Adds CPUs, and sets each policy that now lies wholly within the job's. It does what it can, and
- * fails with one line on the rest, which is no reason to stop the job. */
+/* Says which CPUs are the job's now. It sets each policy that lies wholly within them, and gives up
+ * any other. It does what it can, and fails with one line on the rest, which is no reason to stop
+ * the job. */
 int frequency_apply(struct frequency *frequency, hwloc_const_bitmap_t cpus, struct error *error);
 
 /* Undoes what a folder's job has set, even in another process. Call it before the folder is

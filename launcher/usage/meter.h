@@ -49,7 +49,8 @@ void meter_clean(const char *folder);
 void meter_limit(struct meter *meter, int64_t bytes);
 void meter_grant_rdma(struct meter *meter, const char *share); /* see tracker.h */
 
-/* Applies --cpu-freq, if given, to a world's CPUs. A failure is a notice: the job goes on. */
+/* Applies --cpu-freq, if given, to all of the job's CPUs. A failure is a notice: the job goes on.
+ */
 int meter_tune(struct meter *meter, hwloc_const_bitmap_t cpus, struct error *error);
 
 /* Copies the description of a rank that is about to start, and returns its number here. Unless

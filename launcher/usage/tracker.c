@@ -260,8 +260,10 @@ static bool may_be_over_limit(const struct tracker *tracker, const struct tracke
 {
     int64_t resident = 0;
 
+    /* A process whose first thread has ended shows no size of its own. */
     for (size_t i = 0; i < count; i++)
-        resident += all[i].process.resident_bytes;
+        resident += all[i].process.resident_bytes ? all[i].process.resident_bytes
+                                                  : footprint_of(&all[i].process).resident;
     return tracker->limit > 0 && resident > tracker->limit;
 }
 

@@ -114,7 +114,7 @@ static void settle(void)
 
 static void grow(void)
 {
-    json_t *setup = json_pack("{si}", "node", 0);
+    json_t *setup = json_pack("{si si}", "node", 0, "fanout", TREE_FANOUT);
     json_t *targets = json_array();
 
     for (int node = 1; node < NODES; node++)

@@ -18,7 +18,7 @@ static struct simulation_result simulate(int nodes, size_t bytes_per_rank)
 
 static void rounds_grow_with_the_logarithm(void **state)
 {
-    const int cases[][2] = {{1, 0}, {2, 1}, {17, 1}, {18, 2}, {273, 2}, {274, 3}, {1024, 3}};
+    const int cases[][2] = {{1, 0}, {2, 1}, {65, 1}, {66, 2}, {273, 2}, {274, 3}, {1024, 3}};
 
     for (size_t i = 0; i < LENGTH(cases); i++) {
         struct simulation_result result = simulate(cases[i][0], 1);
