@@ -168,8 +168,10 @@ static void a_shared_clock_needs_all_its_cpus(void **state)
                                     "CPUs outside the job");
     assert_policy(POLICY "1", "performance - 1200000 2400000");
     assert_policy(POLICY "2", UNTOUCHED);
-    assert_int_equal(apply(0, "performance", 0xa), 0);
+    assert_int_equal(apply(0, "performance", 0xe), 0);
     assert_policy(POLICY "2", "performance - 1200000 2400000");
+    assert_int_equal(apply(0, "performance", 0x2), 0);
+    assert_policy(POLICY "2", UNTOUCHED);
     assert_int_equal(apply(0, "performance", 0x30), -1);
     assert_contains(error.text, "CPUs 4-5: the kernel offers no frequency control");
 }
