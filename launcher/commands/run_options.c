@@ -301,12 +301,16 @@ OPTION_SWITCH(set_keep_going, request, keep_going, true)
 OPTION_SWITCH(set_no_tune, request, tune, false)
 OPTION_SWITCH(set_verbose, request, verbose, true)
 
-static const struct option_row first_rows[] = {
+static const struct option_row part_rows[] = {
     {.help = "For each program"},
     {"ntasks", 'n', "N", "run N ranks", set_ranks},
     {"cpus-per-task", 'c', "N", "give each N cores", set_cores},
     {"chdir", 'D', "DIR", "run in DIR", set_directory},
     {"export", 0, "LIST", "pass these: [ALL,]NAME[=VALUE],... or NONE", set_export},
+    {0},
+};
+
+static const struct option_row first_rows[] = {
     {.help = "Nodes"},
     {"hosts", 'w', "LIST", "use these: [USER@]NAME[:SLOTS], such as n[1-4]", set_hosts},
     {"nodelist", 0, "LIST", NULL, set_hosts},
@@ -362,9 +366,14 @@ static int parse_part(const struct option_table *command, void *target, struct r
                       int argc, char **argv, struct error *error)
 {
     struct part *part = request_add_part(request);
-    const struct option_group groups[] = {{command->rows, target},     {first_rows, request},
-                                          {node_option_rows, request}, {pool_option_rows, request},
-                                          {last_rows, request},        {0}};
+    struct request *whole = request->part_count == 1 ? request : NULL;
+    const struct option_group groups[] = {{command->rows, target},
+                                          {part_rows, request},
+                                          {first_rows, whole},
+                                          {node_option_rows, whole},
+                                          {pool_option_rows, whole},
+                                          {last_rows, whole},
+                                          {0}};
     int word = options_parse_groups(command, groups, argc, argv, error);
 
     if (word < 0)
@@ -452,8 +461,8 @@ int run_options_parse(struct request *request, int argc, char **argv, struct err
 
 void run_options_lend(struct option_row *rows)
 {
-    const struct option_row *const own[] = {first_rows, node_option_rows, pool_option_rows,
-                                            last_rows};
+    const struct option_row *const own[] = {part_rows, first_rows, node_option_rows,
+                                            pool_option_rows, last_rows};
 
     for (; rows->name || rows->help; rows++)
         for (size_t i = 0; rows->name && i < LENGTH(own); i++)
