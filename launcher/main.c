@@ -20,6 +20,7 @@ static const struct command {
     {"pool", command_pool},       {"batch", command_batch},   {"queue", command_queue},
     {"wait", command_wait},       {"cancel", command_cancel}, {"nodes", command_nodes},
     {"reserve", command_reserve}, {"acct", command_acct},     {"agent", command_agent},
+    {"node", command_node},
 };
 
 static const struct option_table table = {

@@ -6,6 +6,8 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,6 +33,24 @@ enum {
     STAT_RESIDENT = 24,
     STAT_CAUGHT = 34
 };
+
+void family_found(const char *name)
+{
+    sigset_t all;
+
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    /* signal() refuses the C library's own two, which posix_spawn() leaves ignored. */
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, &(struct sigaction){0}, NULL, NSIG / 8);
+    prctl(PR_SET_NAME, name);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+bool family_exists(void)
+{
+    return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
 
 /* The name may hold anything, so the fields are counted from its last parenthesis. */
 static bool parse_stat(char *text, struct relative *relative)
@@ -118,8 +138,8 @@ static size_t first_child(const struct relative *sorted, size_t count, pid_t par
 
 struct relative *family_list(family_skip_fn *skip, void *context, size_t *count)
 {
-    size_t total;
-    struct relative *all = list_all(&total);
+    size_t total = 0;
+    struct relative *all = family_exists() ? list_all(&total) : NULL;
     struct relative *family = xcalloc(total, sizeof *family);
 
     *count = 0;
@@ -148,11 +168,37 @@ static bool has_children(void)
     return pid == 0;
 }
 
-static bool wake_if_muster(void *context, const struct relative *relative)
+struct cull {
+    family_skip_fn *skip;
+    void *context;
+    bool courteous;
+    bool has_spared;
+};
+
+static bool is_spared(void *context, const struct relative *relative)
 {
-    if (relative->is_muster)
-        kill(relative->pid, SIGCONT);
-    return relative->is_muster;
+    struct cull *cull = context;
+
+    if (cull->skip && cull->skip(cull->context, relative))
+        return true;
+    if (!cull->courteous || !relative->is_muster)
+        return false;
+    kill(relative->pid, SIGCONT);
+    return cull->has_spared = true;
+}
+
+bool family_cull(family_skip_fn *skip, void *context, double began)
+{
+    struct cull cull = {skip, context, ev_time() - began < COURTESY_SECONDS};
+    size_t count;
+    struct relative *family = family_list(is_spared, &cull, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        segments_remove(family[i].pid);
+        kill(family[i].pid, SIGKILL);
+    }
+    free(family);
+    return (count > 0 || cull.has_spared) && ev_time() - began < PATIENCE_SECONDS;
 }
 
 void family_sweep(void)
@@ -161,15 +207,7 @@ void family_sweep(void)
 
     for (useconds_t pause = 200; has_children() && ev_time() - began < PATIENCE_SECONDS;
          pause += pause < 20000 ? pause / 2 : 0) {
-        size_t count;
-        struct relative *family =
-            family_list(ev_time() - began < COURTESY_SECONDS ? wake_if_muster : NULL, NULL, &count);
-
-        for (size_t i = 0; i < count; i++) {
-            segments_remove(family[i].pid);
-            kill(family[i].pid, SIGKILL);
-        }
-        free(family);
+        family_cull(NULL, NULL, began);
         usleep(pause);
     }
 }

@@ -23,6 +23,13 @@ struct relative {
     int64_t resident_bytes;
 };
 
+/* Makes this process a subreaper of that name. From then on signals reach it only through an event
+ * loop, and its children inherit no ignored ones. */
+void family_found(const char *name);
+
+/* Whether there is any child that is not reaped yet. It is one system call. */
+bool family_exists(void);
+
 /* Describes any one process. Returns false when it has ended. */
 bool family_inspect(pid_t pid, struct relative *relative);
 
@@ -36,3 +43,7 @@ struct relative *family_list(family_skip_fn *skip, void *context, size_t *count)
  * that a rank launched get a moment to clean up after their own. It blocks, and takes the exit
  * statuses of all children. */
 void family_sweep(void);
+
+/* One round of a sweep that began at that ev_time(), for a caller that reaps and must not block.
+ * Returns whether another is due. `skip` may be NULL. */
+bool family_cull(family_skip_fn *skip, void *context, double began);

@@ -5,6 +5,7 @@ int command_run(int argc, char **argv);
 int command_plan(int argc, char **argv);
 int command_net(int argc, char **argv);
 int command_agent(int argc, char **argv);
+int command_node(int argc, char **argv);
 int command_pool(int argc, char **argv);
 int command_batch(int argc, char **argv);
 int command_queue(int argc, char **argv);

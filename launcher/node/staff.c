@@ -1,0 +1,398 @@
+#include "launcher/node/staff.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/channel.h"
+#include "base/memory.h"
+#include "base/queue.h"
+#include "base/wire.h"
+#include "launcher/agent/family.h"
+#include "launcher/agent/scratch.h"
+#include "launcher/node/task.h"
+#include "launcher/pool/protocol.h"
+#include "launcher/process.h"
+#include "launcher/protocol.h"
+#include "launcher/usage/reaper.h"
+
+#define IDLE_SECONDS 2.0
+#define CULL_SECONDS 0.02
+
+/* A runner, as the daemon sees it. */
+struct hand {
+    struct staff *staff;
+    struct scratch *scratch;
+    ev_child process;
+    ev_timer idle;
+    struct channel *channel; /* NULL once it is on its way out */
+    struct frame *script;    /* the last one that it was sent */
+    struct frame *order;     /* NULL while it is idle */
+    const char *id;          /* belongs to the order */
+    int attempt;
+    bool owes_answer;
+    double began;
+};
+
+struct staff {
+    struct ev_loop *loop;
+    struct staff_owner owner;
+    json_t *setup;
+    char *program;
+    struct rlimit open_files; /* as the daemon was started */
+    struct queue hands;
+    ev_timer cull;
+    double cull_began;
+    bool hurries;
+};
+
+static void destroy_hand(struct hand *hand)
+{
+    queue_remove(&hand->staff->hands, hand);
+    reaper_stop(hand->staff->loop, &hand->process);
+    ev_timer_stop(hand->staff->loop, &hand->idle);
+    channel_destroy(hand->channel);
+    scratch_remove(hand->scratch);
+    scratch_destroy(hand->scratch);
+    frame_unref(hand->script);
+    frame_unref(hand->order);
+    free(hand);
+}
+
+static bool is_door(const struct frame *order)
+{
+    return frame_type(order) == POOL_DOOR;
+}
+
+static int attempt_of(struct frame *order)
+{
+    return is_door(order) ? 0 : wire_int(frame_body(order), "attempt");
+}
+
+/* Takes the reference to the outcome. */
+static void report_failure(struct staff *staff, struct frame *order, bool answers, json_t *outcome)
+{
+    const json_t *body = frame_body(order);
+
+    if (answers) {
+        json_t *answer = json_pack("{sO* sO}", "ask", json_object_get(body, "ask"), "error",
+                                   json_object_get(outcome, "reason"));
+
+        staff->owner.answered(staff->owner.context, answer);
+        json_decref(answer);
+    }
+    staff->owner.ended(staff->owner.context, wire_name(body, "id"), attempt_of(order), outcome);
+    json_decref(outcome);
+}
+
+static bool is_dead(const struct hand *hand)
+{
+    return !hand->channel && !ev_is_active(&hand->process);
+}
+
+static void bury(struct hand *hand)
+{
+    struct staff *staff = hand->staff;
+    struct frame *order = frame_ref(hand->order);
+    bool answers = hand->owes_answer;
+    char *end = process_describe_end(hand->process.rstatus);
+    char *reason = xasprintf("the process that watched over it %s", end);
+    json_t *outcome = task_unknown_outcome(STATUS_SIGNAL + SIGKILL, reason, hand->began);
+
+    destroy_hand(hand);
+    report_failure(staff, order, answers, outcome);
+    frame_unref(order);
+    free(reason);
+    free(end);
+}
+
+static bool is_runner(void *context, const struct relative *relative)
+{
+    const struct staff *staff = context;
+
+    for (size_t i = 0; i < staff->hands.count; i++) {
+        const struct hand *hand = queue_at(&staff->hands, i);
+
+        if (ev_is_active(&hand->process) && hand->process.pid == relative->pid)
+            return true;
+    }
+    return false;
+}
+
+/* The processes of dead runners' jobs have become this one's. */
+static void on_cull(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    struct staff *staff = watcher->data;
+
+    if (family_cull(is_runner, staff, staff->cull_began))
+        return;
+    ev_timer_stop(loop, watcher);
+    for (size_t i = staff->hands.count; i-- > 0;)
+        if (is_dead(queue_at(&staff->hands, i)))
+            bury(queue_at(&staff->hands, i));
+}
+
+static void check_dead(struct hand *hand)
+{
+    if (!is_dead(hand))
+        return;
+    if (hand->order) {
+        hand->staff->cull_began = ev_time();
+        ev_timer_start(hand->staff->loop, &hand->staff->cull);
+    } else {
+        destroy_hand(hand);
+    }
+}
+
+/* A runner leaves when its link closes. */
+static void let_go(struct hand *hand)
+{
+    ev_timer_stop(hand->staff->loop, &hand->idle);
+    channel_destroy(hand->channel);
+    hand->channel = NULL;
+    check_dead(hand);
+}
+
+static void on_closed(void *context, const char *why)
+{
+    let_go(context);
+}
+
+static void on_idle(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    let_go(watcher->data);
+}
+
+static void on_exited(struct ev_loop *loop, ev_child *watcher, int events)
+{
+    reaper_stop(loop, watcher);
+    check_dead(watcher->data);
+}
+
+static void on_frame(void *context, struct frame *frame)
+{
+    struct hand *hand = context;
+    struct staff *staff = hand->staff;
+    struct frame *order = hand->order;
+    json_t *body = frame_body(frame);
+
+    if (is_door(frame)) {
+        if (hand->owes_answer)
+            staff->owner.answered(staff->owner.context, body);
+        hand->owes_answer = false;
+        return;
+    }
+    hand->order = NULL;
+    staff->owner.ended(staff->owner.context, hand->id, hand->attempt,
+                       json_object_get(body, "outcome"));
+    frame_unref(order);
+    if (staff->hurries || wire_bool(body, "spent"))
+        let_go(hand);
+    else
+        ev_timer_again(staff->loop, &hand->idle);
+}
+
+static void tell(const struct hand *hand, int type, json_t *body)
+{
+    struct frame *frame = frame_create(type, 0, 0, body, NULL, 0);
+
+    channel_send(hand->channel, frame);
+    frame_unref(frame);
+}
+
+/* It is this very program, even if the file has been replaced. Returns the link to it. */
+static int start_runner(const struct staff *staff, pid_t *pid, struct error *error)
+{
+    char *argv[] = {staff->program, "node", "--runner", NULL};
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_system(error, "cannot make a socket");
+    *pid = process_start(&(struct process_setting){
+        "/proc/self/exe", argv, .stdio = {ends[1], PROCESS_NULL, PROCESS_NULL}, .new_session = true,
+        .outlives_parent = true, .open_files = &staff->open_files});
+    if (*pid < 0) {
+        error_system(error, "cannot start a process");
+        close(ends[0]);
+    }
+    close(ends[1]);
+    return *pid < 0 ? -1 : ends[0];
+}
+
+static struct hand *hire(struct staff *staff, struct error *error)
+{
+    struct scratch *scratch = scratch_create(error);
+    pid_t pid = 0;
+
+    if (!scratch)
+        return NULL;
+    int link = start_runner(staff, &pid, error);
+    struct hand *hand = xmalloc(sizeof *hand);
+    *hand = (struct hand){staff, scratch};
+    ev_child_init(&hand->process, on_exited, pid, 0);
+    ev_timer_init(&hand->idle, on_idle, 0, IDLE_SECONDS);
+    hand->process.data = hand->idle.data = hand;
+    if (link < 0) {
+        destroy_hand(hand);
+        return NULL;
+    }
+    reaper_start(staff->loop, &hand->process);
+    hand->channel =
+        channel_create(staff->loop, link, link, (struct channel_owner){on_frame, on_closed, hand});
+    queue_push(&staff->hands, hand);
+    json_t *setup = json_pack("{so so}", "folder", wire_from_text(scratch_path(scratch)), "spare",
+                              wire_from_text(scratch_staged_path(scratch)));
+    json_object_update(setup, staff->setup);
+    tell(hand, POOL_NODE, setup);
+    return hand;
+}
+
+static struct hand *find_idle(const struct staff *staff)
+{
+    for (size_t i = 0; i < staff->hands.count; i++) {
+        struct hand *hand = queue_at(&staff->hands, i);
+
+        if (!hand->order && hand->channel && ev_is_active(&hand->process))
+            return hand;
+    }
+    return NULL;
+}
+
+void staff_assign(struct staff *staff, struct frame *order, struct frame *script)
+{
+    struct hand *hand = find_idle(staff);
+    struct error error;
+
+    if (!hand && !(hand = hire(staff, &error))) {
+        report_failure(staff, order, is_door(order),
+                       task_unknown_outcome(STATUS_ERROR, error.text, ev_time()));
+        return;
+    }
+    ev_timer_stop(staff->loop, &hand->idle);
+    if (script && script != hand->script) {
+        frame_unref(hand->script);
+        channel_send(hand->channel, hand->script = frame_ref(script));
+    }
+    hand->order = frame_ref(order);
+    hand->id = wire_name(frame_body(order), "id");
+    hand->attempt = attempt_of(order);
+    hand->owes_answer = is_door(order);
+    hand->began = ev_now(staff->loop);
+    channel_send(hand->channel, order);
+}
+
+struct staff *staff_create(struct ev_loop *loop, const struct daemon_setting *daemon,
+                           const json_t *inventory, struct staff_owner owner)
+{
+    struct staff *staff = xmalloc(sizeof *staff);
+
+    *staff = (struct staff){loop, owner, .program = process_own_path()};
+    staff->setup =
+        json_pack("{so so so sb sO}", "node", wire_from_text(daemon->node), "relay",
+                  wire_from_text(daemon->relay), "program", wire_from_text(staff->program), "binds",
+                  wire_bool(inventory, "binds"), "devices",
+                  json_object_get(json_object_get(inventory, "hardware"), "devices"));
+    getrlimit(RLIMIT_NOFILE, &staff->open_files);
+    rlim_t most = staff->open_files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+    ev_timer_init(&staff->cull, on_cull, 0, CULL_SECONDS);
+    staff->cull.data = staff;
+    return staff;
+}
+
+void staff_destroy(struct staff *staff)
+{
+    if (!staff)
+        return;
+    ev_timer_stop(staff->loop, &staff->cull);
+    family_sweep();
+    while (staff->hands.count > 0)
+        destroy_hand(queue_at(&staff->hands, 0));
+    queue_release(&staff->hands);
+    json_decref(staff->setup);
+    free(staff->program);
+    free(staff);
+}
+
+static bool serves(const struct hand *hand, const char *id)
+{
+    size_t length = strlen(id);
+
+    return hand->order && strncmp(hand->id, id, length) == 0 &&
+           (hand->id[length] == '\0' || hand->id[length] == '.');
+}
+
+void staff_kill(struct staff *staff, struct frame *kill)
+{
+    for (size_t i = 0; i < staff->hands.count; i++) {
+        const struct hand *hand = queue_at(&staff->hands, i);
+
+        if (hand->channel && serves(hand, wire_name(frame_body(kill), "id")))
+            channel_send(hand->channel, kill);
+    }
+}
+
+bool staff_serves(const struct staff *staff, const char *id)
+{
+    for (size_t i = 0; i < staff->hands.count; i++)
+        if (serves(queue_at(&staff->hands, i), id))
+            return true;
+    return false;
+}
+
+void staff_hurry(struct staff *staff)
+{
+    staff->hurries = true;
+    for (size_t i = staff->hands.count; i-- > 0;) {
+        struct hand *hand = queue_at(&staff->hands, i);
+
+        if (!hand->order)
+            let_go(hand);
+        else if (hand->channel)
+            tell(hand, POOL_LEAVE, NULL);
+    }
+}
+
+bool staff_is_gone(const struct staff *staff)
+{
+    return staff->hands.count == 0;
+}
+
+void staff_forget_asks(struct staff *staff)
+{
+    for (size_t i = 0; i < staff->hands.count; i++)
+        ((struct hand *)queue_at(&staff->hands, i))->owes_answer = false;
+}
+
+/* The first of those that run it, or NULL. */
+static const struct hand *find_busy(const struct staff *staff, const char *id, int attempt)
+{
+    for (size_t i = 0; i < staff->hands.count; i++) {
+        const struct hand *hand = queue_at(&staff->hands, i);
+
+        if (hand->order && hand->attempt == attempt && strcmp(hand->id, id) == 0)
+            return hand;
+    }
+    return NULL;
+}
+
+bool staff_runs(const struct staff *staff, const char *id, int attempt)
+{
+    return find_busy(staff, id, attempt) != NULL;
+}
+
+json_t *staff_list(const struct staff *staff)
+{
+    json_t *running = json_array();
+
+    for (size_t i = 0; i < staff->hands.count; i++) {
+        const struct hand *hand = queue_at(&staff->hands, i);
+
+        if (hand->order && find_busy(staff, hand->id, hand->attempt) == hand)
+            json_array_append_new(running,
+                                  json_pack("{ss si}", "id", hand->id, "attempt", hand->attempt));
+    }
+    return running;
+}
