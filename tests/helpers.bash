@@ -20,6 +20,10 @@ setup() {
 }
 
 teardown() {
+    end_marked_processes
+}
+
+end_marked_processes() {
     local pid
     for pid in $(marked_processes); do
         kill -KILL "$pid" 2>/dev/null || :

@@ -31,6 +31,14 @@ bool lease_applies(void)
     return !getenv("MUSTER_RANK") && !(folder && strcmp(folder, "none") == 0) && pool_exists();
 }
 
+int lease_refuse_options(const struct request *request, struct error *error)
+{
+    if (!request->partition && !request->reservation)
+        return 0;
+    return error_set(error, "%s takes a pool, which 'muster pool start' makes",
+                     request->partition ? "--partition" : "--reservation");
+}
+
 /* Such a request deals its own ranks, so the pool only gives it nodes. */
 static bool deals_itself(const struct request *request)
 {

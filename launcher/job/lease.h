@@ -7,6 +7,9 @@
  */
 bool lease_applies(void);
 
+/* For any other launch: fails if the request names a part of a pool. */
+int lease_refuse_options(const struct request *request, struct error *error);
+
 /* Waits for the resources, makes them the request's hosts and counts, and has the nodes start their
  * agents. It sets variables for the agent on this machine, so call it before that is forked. */
 struct lease *lease_take(struct request *request, struct error *error);

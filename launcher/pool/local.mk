@@ -1,3 +1,5 @@
 libmuster_a_SOURCES += \
 	launcher/pool/hold.c launcher/pool/hold.h \
 	launcher/pool/protocol.h
+
+pool_tests += tests/pool_run.bats
