@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,7 +60,8 @@ static pid_t start_daemon(const struct daemon_setting *setting, int listener, st
         setsid();
         let_go_of_stdio();
         close_inherited(listener);
-        if (chdir("/") == 0)
+        /* The kernel tells callers the pid of whoever has listened last. */
+        if (chdir("/") == 0 && listen(listener, SOMAXCONN) == 0)
             daemon_run(setting, listener, inventory);
     }
     json_decref(inventory);

@@ -13,3 +13,9 @@ libmuster_a_SOURCES += \
 	launcher/node/staff.c launcher/node/staff.h \
 	launcher/node/task.c launcher/node/task.h \
 	launcher/node/workplace.c launcher/node/workplace.h
+
+unit_tests += \
+	tests/unit/node_daemon_test \
+	tests/unit/node_job_test
+
+EXTRA_DIST += tests/unit/played_pool.h

@@ -26,6 +26,7 @@ enum {
 struct script {
     const struct workplace *place;
     struct frame *store;
+    const char *folder;
     char *path;
     bool is_written;
     struct strv command; /* the interpreter's */
@@ -70,20 +71,16 @@ static const char *choose_folder(const struct workplace *place)
 {
     struct statvfs system;
 
-    if (statvfs(place->folder, &system) < 0 || !(system.f_flag & ST_NOEXEC))
-        return place->folder;
-    struct stat status;
-    mkdir(place->spare, 0700);
-    return lstat(place->spare, &status) == 0 && status.st_uid == geteuid() ? place->spare
-                                                                           : place->folder;
+    return statvfs(place->folder, &system) == 0 && system.f_flag & ST_NOEXEC ? place->spare
+                                                                             : place->folder;
 }
 
 struct script *script_create(const struct workplace *place, struct frame *store)
 {
     struct script *script = xmalloc(sizeof *script);
 
-    *script =
-        (struct script){place, frame_ref(store), xasprintf("%s/script", choose_folder(place))};
+    *script = (struct script){place, frame_ref(store), choose_folder(place)};
+    script->path = xasprintf("%s/script", script->folder);
     record_from_json(script, fields, json_object_get(frame_body(store), "script"));
     if (!script->directory)
         script->directory = xstrdup("/");
@@ -108,12 +105,18 @@ void script_destroy(struct script *script)
     free(script);
 }
 
-/* Again if the last job has removed it. */
+/* The last job may have removed the file, or a logout the folder. */
 static int write_file(struct script *script, struct error *error)
 {
+    struct stat status;
+
+    if (lstat(script->folder, &status) < 0 &&
+        (mkdir(script->folder, 0700) < 0 || lstat(script->folder, &status) < 0))
+        return error_system(error, "cannot make %s", script->folder);
+    if (status.st_uid != geteuid())
+        return error_set(error, "%s belongs to another user", script->folder);
     if (script->is_written && access(script->path, R_OK) == 0)
         return 0;
-    file_make_parents(script->path);
     if (file_replace(script->path, frame_data(script->store), frame_data_size(script->store),
                      error) < 0)
         return -1;

@@ -1,6 +1,7 @@
 #include "launcher/node/task.h"
 
 #include <math.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,9 +51,11 @@ static void set_timer(struct task *task, enum timer timer, double seconds)
     ev_timer_start(task->place->loop, &task->timers[timer]);
 }
 
-static void notify(const struct task *task, const char *what)
+/* The job's stderr may be a FIFO that is full. */
+static void notify(const struct task *task, const char *text)
 {
-    dprintf(task->notices, "muster: job %s %s\n", wire_name(task->order, "id"), what);
+    if (poll(&(struct pollfd){task->notices, POLLOUT}, 1, 0) > 0)
+        dprintf(task->notices, "muster: job %s: %s\n", wire_name(task->order, "id"), text);
 }
 
 /* The first reason stands. A status of -1 leaves that to the leader. */
@@ -116,9 +119,11 @@ static void end(struct task *task, int status, const char *reason, double most_g
 static void on_killed(void *context, void *owner, const char *cause)
 {
     struct task *task = context;
+    char *text = xasprintf("it %s", cause);
 
     if (give_reason(task, STATUS_SIGNAL + SIGKILL, "memory"))
-        notify(task, cause);
+        notify(task, text);
+    free(text);
     kill_leader(task);
 }
 
@@ -157,7 +162,7 @@ static void on_timer(struct ev_loop *loop, ev_timer *watcher, int events)
         break;
     case LIMIT:
         if (task->leader && !task->reason)
-            notify(task, "has reached its time limit");
+            notify(task, "it has reached its time limit");
         end(task, STATUS_TIME_LIMIT, "timeout", INFINITY);
         break;
     default:
@@ -197,7 +202,7 @@ int task_prepare_batch(struct task *task, int notices, const char *frequency, in
         return -1;
     meter_limit(task->meter, MAX(memory, 0));
     if (meter_tune(task->meter, task->place->cpus, &why_not) < 0)
-        dprintf(notices, "muster: %s\n", why_not.text);
+        notify(task, why_not.text);
     return 0;
 }
 
@@ -222,8 +227,7 @@ void task_started(struct task *task, pid_t pid)
 void task_fail(struct task *task, int status, const char *reason)
 {
     give_reason(task, status, reason);
-    if (task->notices >= 0)
-        dprintf(task->notices, "muster: %s\n", reason);
+    notify(task, reason);
 }
 
 void task_reaped(struct task *task, const struct remains *remains)

@@ -17,6 +17,20 @@ static void fields_are_filled_in(void **state)
     assert_made(expanded("%%t%%%t"), "%t%13");
 }
 
+static char *expanded_for(const char *job, const char *pattern)
+{
+    assert_int_equal(pattern_check_batch(pattern, &error), 0);
+    return pattern_expand(pattern, (struct pattern_values){job, "n1", .name = "a%j"});
+}
+
+static void batch_jobs_have_more_fields(void **state)
+{
+    assert_made(expanded_for("12_3", "%j %A %a %x %N %%a %4A %2a"), "12_3 12 3 a%j n1 %a 0012 03");
+    assert_made(expanded_for("12", "%j %A %a %4j"), "12 12 0 0012");
+    assert_int_equal(pattern_check("%A", &error), -1);
+    assert_int_equal(pattern_check_batch("%s", &error), -1);
+}
+
 static void unknown_fields_are_refused(void **state)
 {
     const char *bad[] = {"", "%", "a%4", "%%%", "%100t", "%-1t", "out.%s"};
@@ -54,6 +68,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fields_are_filled_in),
+        cmocka_unit_test(batch_jobs_have_more_fields),
         cmocka_unit_test(unknown_fields_are_refused),
         cmocka_unit_test(a_pattern_is_per_node_when_nodes_get_different_files),
         cmocka_unit_test(a_file_that_cannot_be_made_is_named),
