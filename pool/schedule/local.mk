@@ -1,4 +1,39 @@
 noinst_LIBRARIES += libschedule.a
 libschedule_a_SOURCES = \
+	pool/schedule/backlog.c \
+	pool/schedule/backlog.h \
+	pool/schedule/cluster.c \
+	pool/schedule/cluster.h \
+	pool/schedule/config.c \
 	pool/schedule/config.h \
-	pool/schedule/scheduler.h
+	pool/schedule/dispatch.c \
+	pool/schedule/fit.c \
+	pool/schedule/fit.h \
+	pool/schedule/kind.c \
+	pool/schedule/kind.h \
+	pool/schedule/lease.c \
+	pool/schedule/lease.h \
+	pool/schedule/list.c \
+	pool/schedule/list.h \
+	pool/schedule/need.c \
+	pool/schedule/need.h \
+	pool/schedule/node.c \
+	pool/schedule/node.h \
+	pool/schedule/outlook.c \
+	pool/schedule/pick.c \
+	pool/schedule/pick.h \
+	pool/schedule/plan.c \
+	pool/schedule/plan.h \
+	pool/schedule/reason.c \
+	pool/schedule/reason.h \
+	pool/schedule/reservation.c \
+	pool/schedule/scheduler.c \
+	pool/schedule/scheduler.h \
+	pool/schedule/search.c \
+	pool/schedule/search.h \
+	pool/schedule/state.c \
+	pool/schedule/state.h \
+	pool/schedule/stock.c \
+	pool/schedule/stock.h \
+	pool/schedule/tally.c \
+	pool/schedule/tally.h

@@ -1,0 +1,277 @@
+#include "pool/schedule/need.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "pool/schedule/lease.h"
+
+/* Ranks take `each` apiece, but together at least `least`. */
+struct price {
+    int64_t least[RESOURCES];
+    int64_t each[RESOURCES];
+    int threads; /* by which cores are divided */
+};
+
+static void read_wishes(struct need *need)
+{
+    struct demand *demand = &need->demand;
+    struct wish wish = {0};
+
+    if (!demand->wishes.count ||
+        request_read_wishes(&demand->wishes, &wish, &(struct error){0}) < 0) {
+        wish_release(&wish);
+        return;
+    }
+    need->wish = xmalloc(sizeof wish);
+    *need->wish = wish;
+    if (offer_packs_threads(&wish) || wish.cpu_bind == WISH_CPU_THREADS)
+        need->threads = wish.threads_per_core ? wish.threads_per_core : INT_MAX;
+    if (wish.gpu_bind == WISH_GPU_PER_TASK)
+        demand->gpus_per_rank = wish.gpu_bind_count;
+}
+
+static void follow_job(struct need *need, const struct lease *job)
+{
+    struct demand *demand = &need->demand;
+
+    need->threads = job->need->threads;
+    demand->exclusive = false;
+    if (!demand->cores)
+        demand->cores = job->need->demand.cores;
+    need->mirrors = !demand->ranks && !demand->least_nodes && !demand->most_nodes &&
+                    !demand->ranks_per_node && !demand->hosts.count;
+    for (int i = 0; need->mirrors && i < job->count; i++)
+        demand->ranks += job->shares[i].ranks;
+}
+
+static void complete_counts(struct demand *demand)
+{
+    int hosts = (int)demand->hosts.count;
+
+    demand->cores = MAX(demand->cores, 1);
+    if (hosts && !demand->least_nodes && !demand->most_nodes) {
+        int filled = demand->ranks ? howmany(demand->ranks, MAX(demand->ranks_per_node, 1)) : hosts;
+
+        demand->least_nodes = demand->most_nodes = MIN(hosts, filled);
+    }
+    demand->least_nodes = MAX(demand->least_nodes, 1);
+    if (!demand->ranks)
+        demand->ranks_per_node = MAX(demand->ranks_per_node, 1);
+    if (demand->most_nodes || !demand->ranks)
+        demand->most_nodes = MAX(demand->most_nodes, demand->least_nodes);
+}
+
+struct need *need_create(const struct demand *demand, const struct lease *job)
+{
+    struct need *need = xmalloc(sizeof *need);
+
+    *need = (struct need){*demand, .threads = 1, .references = 1};
+    need->demand.hosts = need->demand.wishes = (struct strv){0};
+    for (size_t i = 0; i < demand->hosts.count; i++)
+        if (!strv_contains(&need->demand.hosts, demand->hosts.items[i]))
+            strv_add(&need->demand.hosts, demand->hosts.items[i]);
+    strv_add_all(&need->demand.wishes, demand->wishes.items);
+    if (job)
+        follow_job(need, job);
+    read_wishes(need);
+    complete_counts(&need->demand);
+    return need;
+}
+
+struct need *need_share(struct need *need)
+{
+    need->references++;
+    return need;
+}
+
+void need_drop(struct need *need)
+{
+    if (!need || --need->references)
+        return;
+    if (need->wish)
+        wish_release(need->wish);
+    free(need->wish);
+    demand_release(&need->demand);
+    free(need);
+}
+
+static int compare_texts(const struct strv *a, const struct strv *b)
+{
+    int order = LIST_COMPARE(a->count, b->count);
+
+    for (size_t i = 0; !order && i < a->count; i++)
+        order = strcmp(a->items[i], b->items[i]);
+    return order;
+}
+
+int need_compare(const struct need *a, const struct need *b)
+{
+#define BY(member) LIST_COMPARE(a->demand.member, b->demand.member)
+    const int orders[] = {BY(ranks),
+                          BY(least_nodes),
+                          BY(most_nodes),
+                          BY(ranks_per_node),
+                          BY(cores),
+                          BY(memory),
+                          BY(memory_per_core),
+                          BY(gpus),
+                          BY(gpus_per_rank),
+                          BY(mics),
+                          BY(windows),
+                          BY(dedicated),
+                          BY(registered_memory),
+                          BY(exclusive),
+                          BY(least_loaded),
+                          a->mirrors - b->mirrors,
+                          compare_texts(&a->demand.hosts, &b->demand.hosts),
+                          compare_texts(&a->demand.wishes, &b->demand.wishes)};
+#undef BY
+    for (size_t i = 0; i < LENGTH(orders); i++)
+        if (orders[i])
+            return orders[i];
+    return 0;
+}
+
+bool need_wants_devices(const struct need *need)
+{
+    const struct demand *demand = &need->demand;
+
+    return demand->gpus || demand->gpus_per_rank || demand->mics || demand->exclusive;
+}
+
+static int64_t times(int64_t a, int64_t b)
+{
+    int64_t product;
+
+    return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
+}
+
+int64_t need_memory(const struct need *need, int ranks)
+{
+    const struct demand *demand = &need->demand;
+
+    return demand->memory ? demand->memory
+                          : times(demand->memory_per_core, (int64_t)demand->cores * ranks);
+}
+
+struct units need_units(const struct need *need, const struct kind *kind, enum resource resource)
+{
+    const struct wish *wish = need->wish;
+    struct units typed = {0};
+
+    if (wish && wish->core_kind && resource == RESOURCE_CORES)
+        return wish->core_kind == WISH_FAST_CORES ? kind->fast : kind->slow;
+    if (!wish || !*wish->gpu_type || resource != RESOURCE_GPUS)
+        return kind->of[resource];
+    for (int unit = -1; (unit = units_next(&kind->of[resource], unit)) >= 0;)
+        if (strcasestr(kind->devices[unit - UNITS_CORES]->model, wish->gpu_type))
+            units_set(&typed, unit);
+    return typed;
+}
+
+void need_found(const struct need *need, const struct node *node, const struct stock *stock,
+                int64_t found[RESOURCES])
+{
+    int64_t memlock = node_machine(node)->memlock;
+
+    for (int i = 0; i < UNIT_RESOURCES; i++) {
+        struct units units = need_units(need, node->kind, i);
+
+        found[i] = units_count_common(&stock->units, &units);
+    }
+    for (int i = UNIT_RESOURCES; i < RESOURCES; i++)
+        found[i] = MAX(stock->amounts[i], 0);
+    if (memlock > 0 && need->demand.registered_memory > memlock)
+        found[RESOURCE_REGISTRATION] = MIN(found[RESOURCE_REGISTRATION], memlock);
+}
+
+static void set_price(const struct need *need, const struct node *node, struct price *price)
+{
+    const struct demand *demand = &need->demand;
+
+    *price = (struct price){
+        .least = {[RESOURCE_GPUS] = demand->gpus,
+                  [RESOURCE_MICS] = demand->mics,
+                  [RESOURCE_MEMORY] = demand->memory,
+                  [RESOURCE_WINDOWS] =
+                      demand->dedicated ? node->total.amounts[RESOURCE_WINDOWS] : 0},
+        .each = {[RESOURCE_CORES] = demand->cores,
+                 [RESOURCE_CAP] = demand->cores,
+                 [RESOURCE_GPUS] = demand->gpus_per_rank,
+                 [RESOURCE_MEMORY] = demand->memory ? 0 : need_memory(need, 1),
+                 [RESOURCE_WINDOWS] = demand->windows,
+                 [RESOURCE_REGISTRATION] = demand->registered_memory},
+        .threads = MIN(need->threads, node->kind->threads),
+    };
+    if (demand->exclusive) {
+        int64_t all[RESOURCES];
+
+        need_found(need, node, &node->total, all);
+        all[RESOURCE_CAP] = node->kind->cores;
+        for (int i = 0; i < RESOURCES; i++)
+            price->least[i] = MAX(price->least[i], all[i]);
+    }
+}
+
+static int divisor(const struct price *price, enum resource resource)
+{
+    return resource == RESOURCE_CORES || resource == RESOURCE_CAP ? price->threads : 1;
+}
+
+void need_wanted(const struct need *need, const struct node *node, int ranks,
+                 int64_t wanted[RESOURCES])
+{
+    struct price price;
+
+    set_price(need, node, &price);
+    for (int i = 0; i < RESOURCES; i++) {
+        int64_t sum = times(price.each[i], ranks);
+
+        wanted[i] = MAX(price.least[i], sum ? (sum - 1) / divisor(&price, i) + 1 : 0);
+    }
+}
+
+static int most_ranks(const struct need *need, const struct node *node)
+{
+    const struct demand *demand = &need->demand;
+    int most = demand->ranks ? MIN(demand->ranks, NEED_MAX_ROOM) : NEED_MAX_ROOM;
+
+    if (need->mirrors)
+        return MIN(most, node->outer->ranks);
+    return demand->ranks_per_node ? MIN(most, demand->ranks_per_node) : most;
+}
+
+int need_room(const struct need *need, const struct node *node, const struct view *view)
+{
+    if (!node->kind || (view->present && !view->idle && !node->free_cores))
+        return 0;
+    int64_t room = most_ranks(need, node), found[RESOURCES];
+    struct stock vacancy;
+    struct price price;
+
+    node_vacancy(node, view, &vacancy);
+    /* Its units may be of a type that the job does not count. */
+    if (need->demand.exclusive &&
+        memcmp(&vacancy.units, &node->total.units, sizeof vacancy.units) != 0 && !view->idle)
+        return 0;
+    need_found(need, node, &vacancy, found);
+    set_price(need, node, &price);
+    for (int i = 0; i < RESOURCES; i++) {
+        if (found[i] < price.least[i])
+            return 0;
+        if (price.each[i])
+            room = MIN(room, found[i] * divisor(&price, i) / price.each[i]);
+    }
+    return need->demand.ranks || room == need->demand.ranks_per_node ? (int)room : 0;
+}
+
+void need_fill(const struct need *need, const struct node *node, int ranks, struct stock *stock)
+{
+    *stock = (struct stock){0};
+    need_wanted(need, node, ranks, stock->amounts);
+    if (need->demand.exclusive)
+        stock->units = node->total.units;
+}
