@@ -114,4 +114,6 @@ enum pool_message {
     /* Both ways: {"client": a number}, with a command's whole frame as data, or none for a close.
      */
     POOL_RELAYED,
+
+    POOL_SIGNAL, /* to a holder, unasked: {"id", "signal": a name}, for its processes */
 };

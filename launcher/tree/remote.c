@@ -76,6 +76,19 @@ static char *staging_script(const char *agent)
     return buffer_take(&script);
 }
 
+static void add_command(const json_t *setup, const char *program, struct strv *argv)
+{
+    struct strv words = {0};
+
+    strv_add(&words, program);
+    wire_to_strv(json_object_get(setup, "command"), &words);
+    if (words.count == 1)
+        strv_add(&words, "agent");
+    for (size_t i = 0; i < words.count; i++)
+        strv_adopt(argv, (wire_bool(setup, "no_shell") ? xstrdup : quote)(words.items[i]));
+    strv_release(&words);
+}
+
 void remote_command(const json_t *setup, const json_t *target, struct strv *argv)
 {
     char *path =
@@ -87,7 +100,8 @@ void remote_command(const json_t *setup, const json_t *target, struct strv *argv
     /* ssh takes the first value of an option, so the user's own come first. */
     if (argv->count > 0 && strcmp(basename(argv->items[0]), "ssh") == 0)
         strv_split(argv, "-T -oBatchMode=yes", " ");
-    strv_addf(argv, "%s%s%s", user, *user ? "@" : "", wire_name(target, "name"));
+    if (argv->count > 0)
+        strv_addf(argv, "%s%s%s", user, *user ? "@" : "", wire_name(target, "name"));
     if (wire_bool(setup, "stage")) {
         char *script = staging_script(agent);
 
@@ -95,8 +109,7 @@ void remote_command(const json_t *setup, const json_t *target, struct strv *argv
         strv_adopt(argv, quote(script));
         free(script);
     } else {
-        strv_add(argv, agent);
-        strv_add(argv, "agent");
+        add_command(setup, path, argv);
     }
     free(agent);
     free(path);

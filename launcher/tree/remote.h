@@ -9,7 +9,8 @@
  * the bytes of remote_payload() on its stdin. */
 #define REMOTE_REQUEST_MARK "@muster-send-agent"
 
-/* Appends the words, from a MESSAGE_SETUP's body and a target. */
+/* Appends the words, from a MESSAGE_SETUP's body and a target. The setup's "command" has words to
+ * use in place of `agent`. With "no_shell" none is quoted, and without "rsh" it runs here. */
 void remote_command(const json_t *setup, const json_t *target, struct strv *argv);
 
 /* Appends the files that make up this program: itself, and the libraries that it has loaded but

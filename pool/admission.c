@@ -1,0 +1,175 @@
+#include "pool/admission.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/wire.h"
+#include "launcher/pool/protocol.h"
+#include "pool/closing.h"
+#include "pool/course.h"
+#include "pool/folder.h"
+#include "pool/holders.h"
+#include "pool/jobs.h"
+#include "pool/journal.h"
+#include "pool/progress.h"
+#include "pool/store.h"
+#include "pool/tasks.h"
+
+enum {
+    MOST_NAME_BYTES = 1024,
+    MOST_SCRIPT_BYTES = 16 << 20,
+};
+
+static bool is_hold(const struct call *call)
+{
+    return frame_type(call_frame(call)) == POOL_HOLD;
+}
+
+/* Returns 1 if the request has come before, and is now taken. */
+static int take_repetition(struct pool *pool, struct call *call, struct error *error)
+{
+    const char *token = wire_name(call_body(call), "token");
+
+    if (!*token)
+        return 0;
+    if (journal_has_token(pool->journal, token))
+        journal_settle(pool->journal);
+    json_t *rows =
+        store_read(pool->store, "SELECT number, task, step FROM tokens WHERE token = :token",
+                   json_incref(call_body(call)), error);
+    struct id id = id_from_row(json_array_get(rows, 0));
+    int result = rows ? (int)json_array_size(rows) : -1;
+    json_decref(rows);
+    if (result <= 0)
+        return result;
+
+    struct job *job = jobs_find(pool->jobs, id);
+    if (!is_hold(call))
+        call_reply(call, json_pack("{so}", "id", id_to_json(id)));
+    else if (job && job->kind == JOB_HELD && !job->outcome)
+        holders_repeat(job, call);
+    else
+        return error_set(error, "the pool has ended job %s", id_format(id).text);
+    return 1;
+}
+
+static int check_pool(struct pool *pool, struct error *error)
+{
+    if (closing_has_begun(pool->closing))
+        return error_set(error, "the pool is stopping");
+    if (journal_trouble(pool->journal))
+        error_set(error, "%s", journal_trouble(pool->journal));
+    else if (folder_check_room(pool->folder, error) == 0)
+        return 0;
+    return error_set(error, "the pool cannot take new work: %s", error->text);
+}
+
+static struct job *create_step(struct pool *pool, const char *within, struct error *error)
+{
+    struct job *parent = jobs_find_named(pool->jobs, within);
+
+    if (parent && job_is_step(parent))
+        parent = parent->parent;
+    if (!parent || parent->state != JOB_RUNNING || parent->outcome || parent->fate != JOB_PENDING) {
+        error_set(error, "job %.50s, which " POOL_JOB_VARIABLE " names, is not running", within);
+        return NULL;
+    }
+    return job_create(pool, (struct id){parent->id.number, parent->id.task, parent->steps},
+                      JOB_HELD, parent);
+}
+
+static struct job *create(struct pool *pool, const struct call *call, struct error *error)
+{
+    const json_t *body = call_body(call);
+    struct id id = {jobs_next_number(pool->jobs), ID_NONE, ID_NONE};
+
+    if (is_hold(call) && *wire_name(body, "within"))
+        return create_step(pool, wire_name(body, "within"), error);
+    if (is_hold(call))
+        return job_create(pool, id, JOB_HELD, NULL);
+    return job_create(pool, id, *wire_name(body, "array") ? JOB_ARRAY : JOB_BATCH, NULL);
+}
+
+/* What has to be remembered of the request. The caller frees the result. */
+static char *extract_terms(const struct call *call)
+{
+    static const char *const kept[] = {"name",     "demand",     "time_limit", "partition",
+                                       "priority", "requeue",    "grace",      "reservation",
+                                       "signal",   "signal_lead"};
+    const char *particular = is_hold(call) ? "token" : "dependency";
+    const json_t *body = call_body(call);
+    json_t *terms = json_object();
+
+    for (size_t i = 0; i < LENGTH(kept); i++)
+        json_object_set(terms, kept[i], json_object_get(body, kept[i]));
+    json_object_set(terms, particular, json_object_get(body, particular));
+    char *text = xcheck(json_dumps(terms, JSON_COMPACT));
+    json_decref(terms);
+    return text;
+}
+
+static int check_order(struct job *job, const json_t *body, struct error *error)
+{
+    struct scheduler *scheduler = job->pool->scheduler;
+    struct demand demand;
+    struct order order;
+    int result = job_make_order(job, body, &demand, &order, error);
+
+    if (result == 0)
+        result = scheduler_check(scheduler, &order, error);
+    if (result == 0) {
+        const char *partition =
+            job->parent ? job->parent->partition : scheduler_partition_of(scheduler, &order);
+
+        job->partition = partition && *partition ? xstrdup(partition) : NULL;
+    }
+    demand_release(&demand);
+    return result;
+}
+
+static int check_batch(struct job *job, const struct call *call, struct error *error)
+{
+    const json_t *body = call_body(call);
+
+    if (!json_is_object(json_object_get(body, "script")))
+        return error_set(error, "a batch job needs a script");
+    if (frame_data_size(call_frame(call)) > MOST_SCRIPT_BYTES)
+        return error_set(error, "a script can have at most %d MiB", MOST_SCRIPT_BYTES >> 20);
+    if (job->kind == JOB_ARRAY &&
+        !(job->tasks = tasks_parse(wire_name(body, "array"), &job->at_once, error)))
+        return -1;
+    return *wire_name(body, "dependency")
+               ? progress_check(job, wire_name(body, "dependency"), error)
+               : 0;
+}
+
+int admission_take(struct pool *pool, struct call *call, struct error *error)
+{
+    int repeated = take_repetition(pool, call, error);
+
+    if (repeated != 0)
+        return repeated < 0 ? -1 : 0;
+    if (strlen(wire_name(call_body(call), "name")) > MOST_NAME_BYTES)
+        return error_set(error, "a job's name can have at most %d bytes", MOST_NAME_BYTES);
+    struct job *job = check_pool(pool, error) < 0 ? NULL : create(pool, call, error);
+    if (!job)
+        return -1;
+    job->uid = call_uid(call);
+    job->terms = extract_terms(call);
+    if (check_order(job, call_body(call), error) < 0 ||
+        (!is_hold(call) && check_batch(job, call, error) < 0)) {
+        job_destroy(job);
+        return -1;
+    }
+    job->caller = call;
+    journal_note(job);
+    if (job->parent) {
+        job->parent->steps++;
+        journal_note(job->parent);
+    }
+    /* A grant needs no transaction beyond the one that stores the job. */
+    if (is_hold(call))
+        course_admit(job);
+    return 0;
+}

@@ -1,0 +1,303 @@
+#include "pool/course.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "base/wire.h"
+#include "pool/batch.h"
+#include "pool/client.h"
+#include "pool/dependency.h"
+#include "pool/doors.h"
+#include "pool/holders.h"
+#include "pool/journal.h"
+#include "pool/outcome.h"
+#include "pool/progress.h"
+#include "pool/tasks.h"
+
+/* How many times the job may start now. */
+static int count_ready(const struct job *job)
+{
+    if (job->kind != JOB_ARRAY)
+        return 1;
+    int waiting = (int)tasks_count(job->tasks);
+    return job->at_once ? MIN(waiting, MAX(job->at_once - job->active, 0)) : waiting;
+}
+
+static void recount(struct job *array)
+{
+    if (array->ticket)
+        scheduler_set_count(array->pool->scheduler, array->ticket, count_ready(array));
+    journal_note(array);
+}
+
+static void leave_queue(struct job *job)
+{
+    scheduler_withdraw(job->pool->scheduler, job->ticket);
+    job->ticket = NULL;
+    dependency_destroy(job->dependency);
+    job->dependency = NULL;
+}
+
+void course_enqueue(struct job *job)
+{
+    json_t *terms = job_terms(job);
+    struct demand demand;
+    struct order order;
+    struct error ignored; /* it was checked when it came */
+
+    leave_queue(job);
+    job_make_order(job, terms, &demand, &order, &ignored);
+    job->ticket = scheduler_submit(job->pool->scheduler, &order, count_ready(job));
+    journal_reschedule(job->pool->journal);
+    demand_release(&demand);
+    json_decref(terms);
+}
+
+void course_admit(struct job *job)
+{
+    json_t *terms = job_terms(job);
+    const char *dependency = job->parent ? "" : wire_name(terms, "dependency");
+    struct error ignored;
+
+    job->admitted = true;
+    job->dependency = *dependency ? dependency_parse(dependency, &ignored) : NULL;
+    if (job->dependency)
+        progress_judge(job, 0);
+    else
+        course_enqueue(job);
+    json_decref(terms);
+}
+
+static struct job *create_task(struct job *array, int index)
+{
+    struct job *task =
+        job_create(array->pool, (struct id){array->id.number, index, ID_NONE}, JOB_BATCH, array);
+
+    task->uid = array->uid;
+    task->partition = array->partition ? xstrdup(array->partition) : NULL;
+    task->submit_time = array->submit_time;
+    task->admitted = true;
+    return task;
+}
+
+void course_start(struct lease *lease)
+{
+    struct job *job = lease_owner(lease);
+
+    if (job->kind == JOB_ARRAY) {
+        journal_note(job);
+        job = create_task(job, tasks_take_first(job->tasks));
+    }
+    leave_queue(job);
+    lease_set_id(lease, id_format(job->id).text);
+    job->state = JOB_RUNNING;
+    job->lease = lease;
+    job->grant = lease_grant(lease);
+    job->attempts++;
+    job->start_time = ev_time();
+    job->time_limit = lease_time_limit(lease);
+    if (job->kind == JOB_HELD)
+        holders_start(job);
+    journal_note(job);
+}
+
+void course_announce(struct job *job)
+{
+    if (job->kind != JOB_HELD && job->caller) {
+        call_reply(job->caller, json_pack("{so}", "id", id_to_json(job->id)));
+        job->caller = NULL;
+    }
+    if (job->changed)
+        return;
+    if (job->kind == JOB_HELD)
+        holders_announce(job);
+    else if (job->state == JOB_RUNNING && !job->told)
+        batch_send(job);
+    else if (job->state == JOB_PENDING && !job->admitted)
+        course_admit(job);
+    progress_notify(job);
+}
+
+static void set_fate(struct job *job, enum job_state fate, const char *reason)
+{
+    /* A cancellation also keeps a job from being requeued. */
+    if (job->fate != JOB_PENDING && !(job->fate == JOB_NODE_FAILED && fate == JOB_CANCELLED))
+        return;
+    job->fate = fate;
+    free(job->reason);
+    job->reason = xstrdup(reason);
+    journal_note(job);
+}
+
+void course_cancel_tasks(struct job *array, struct tasks *tasks, const char *reason)
+{
+    if (tasks_count(tasks) == 0) {
+        tasks_destroy(tasks);
+        return;
+    }
+    struct job *task = create_task(array, tasks_first(tasks));
+    if (tasks_count(tasks) > 1)
+        task->tasks = tasks;
+    else
+        tasks_destroy(tasks);
+    recount(array);
+    course_abandon(task, JOB_CANCELLED, reason);
+}
+
+static void stop_children(struct job *job, enum job_state fate, const char *reason)
+{
+    for (size_t i = 0; i < job->children.count; i++)
+        course_stop(queue_at(&job->children, i), fate, reason);
+}
+
+void course_abandon(struct job *job, enum job_state fate, const char *reason)
+{
+    if (job->outcome)
+        return;
+    set_fate(job, fate, reason);
+    course_conclude(job, NULL);
+}
+
+void course_stop(struct job *job, enum job_state fate, const char *reason)
+{
+    if (job_has_ended(job) || (job->outcome && job->fate == JOB_PENDING))
+        return;
+    if (job->kind == JOB_ARRAY) {
+        struct tasks *waiting = job->tasks;
+
+        job->tasks = tasks_create();
+        course_cancel_tasks(job, waiting, reason);
+        return;
+    }
+    set_fate(job, fate, reason);
+    if (job->outcome)
+        return;
+    if (job->state == JOB_PENDING || !job->told) {
+        course_conclude(job, NULL);
+        return;
+    }
+    stop_children(job, fate, reason);
+    if (job->kind == JOB_HELD)
+        holders_revoke(job);
+    else
+        batch_signal(job, NULL);
+}
+
+void course_conclude(struct job *job, const json_t *outcome)
+{
+    if (job->outcome)
+        return;
+    job->outcome = outcome_check(outcome);
+    leave_queue(job);
+    journal_note(job);
+    doors_close(job);
+    if (job->fate != JOB_PENDING)
+        stop_children(job, job->fate, job->reason);
+    else
+        stop_children(job, JOB_CANCELLED, "its job has ended");
+    course_advance(job);
+}
+
+static bool asks_for_requeue(const struct job *job)
+{
+    json_t *terms = job_terms(job);
+    bool asks = job->kind == JOB_BATCH && wire_bool(terms, "requeue");
+
+    json_decref(terms);
+    return asks;
+}
+
+static void requeue(struct job *job)
+{
+    json_decref(job->grant);
+    json_decref(job->outcome);
+    free(job->reason);
+    job->grant = job->outcome = NULL;
+    job->reason = NULL;
+    job->state = job->fate = JOB_PENDING;
+    job->start_time = 0;
+    job->told = false;
+    job->admitted = true;
+    course_enqueue(job);
+}
+
+static void complete_record(struct job *job)
+{
+    json_t *outcome = job->outcome;
+
+    job->state = job->fate == JOB_PENDING ? outcome_state(outcome) : job->fate;
+    if (job->reason)
+        json_object_set_new(outcome, "reason", wire_from_text(job->reason));
+    if (job->start_time > 0 && wire_real(outcome, "start_time") > 0)
+        job->start_time = wire_real(outcome, "start_time");
+    job->end_time = wire_real(outcome, "end_time") > 0 ? wire_real(outcome, "end_time") : ev_time();
+    outcome_add(outcome, job->gathered);
+}
+
+static void end_array(struct job *array)
+{
+    struct error ignored;
+
+    leave_queue(array);
+    array->outcome = outcome_check(array->gathered);
+    array->end_time = ev_time();
+    job_parse_state(wire_name(array->gathered, "state"), &array->state, &ignored);
+}
+
+static void report_to_parent(struct job *job)
+{
+    struct job *parent = job->parent;
+
+    parent->active--;
+    journal_note(parent);
+    if (!parent->gathered)
+        parent->gathered = json_object();
+    if (job_is_step(job)) {
+        outcome_add(parent->gathered, job->outcome);
+        course_advance(parent);
+        return;
+    }
+    outcome_keep_worst(parent->gathered, job->state, job->outcome);
+    if (parent->active == 0 && tasks_count(parent->tasks) == 0)
+        end_array(parent);
+    else if (parent->at_once)
+        recount(parent);
+}
+
+void course_advance(struct job *job)
+{
+    if (job_has_ended(job) || !job->outcome || job->active > 0 || json_object_size(job->doors) > 0)
+        return;
+    scheduler_release(job->pool->scheduler, job->lease);
+    job->lease = NULL;
+    journal_note(job);
+    if (job->fate == JOB_NODE_FAILED && asks_for_requeue(job)) {
+        requeue(job);
+        return;
+    }
+    complete_record(job);
+    if (job->parent)
+        report_to_parent(job);
+}
+
+char *course_explain(const struct job *job)
+{
+    const char *trouble = journal_trouble(job->pool->journal);
+
+    if (job->dependency) {
+        char *terms = dependency_describe(job->dependency);
+        char *why = xasprintf("waiting for its dependency %s", terms);
+
+        free(terms);
+        return why;
+    }
+    if (trouble)
+        return xasprintf("waiting for the pool's disk: %s", trouble);
+    if (!job->ticket)
+        return xstrdup("waiting for its command to come back");
+    if (count_ready(job) == 0)
+        return xasprintf("waiting for its own tasks, of which %d may run at once", job->at_once);
+    return scheduler_explain(job->pool->scheduler, job->ticket, ev_time());
+}

@@ -1,0 +1,199 @@
+#include "pool/listings.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/wire.h"
+#include "launcher/pool/protocol.h"
+#include "pool/course.h"
+#include "pool/filter.h"
+#include "pool/jobs.h"
+#include "pool/journal.h"
+
+#define FIRST_PAUSE 0.001
+#define LONGEST_PAUSE 0.2
+
+enum {
+    FRAME_ROWS = 256
+};
+
+struct listings {
+    struct queue all;
+};
+
+struct listing {
+    struct pool *pool;
+    struct call *call;
+    struct filter *filter;
+    int64_t left; /* rows, up to the limit */
+    ev_timer turn;
+    double pause;
+};
+
+struct listings *listings_create(void)
+{
+    return xcalloc(1, sizeof(struct listings));
+}
+
+static void destroy_listing(struct listing *listing)
+{
+    queue_remove(&listing->pool->listings->all, listing);
+    ev_timer_stop(listing->pool->loop, &listing->turn);
+    call_destroy(listing->call);
+    filter_destroy(listing->filter);
+    free(listing);
+}
+
+void listings_destroy(struct listings *listings)
+{
+    if (!listings)
+        return;
+    while (listings->all.count > 0)
+        destroy_listing(queue_at(&listings->all, 0));
+    queue_release(&listings->all);
+    free(listings);
+}
+
+void listings_send(struct call *call, json_t *rows)
+{
+    for (size_t next = 0; next < json_array_size(rows);) {
+        json_t *page = json_array();
+
+        while (next < json_array_size(rows) && json_array_size(page) < FRAME_ROWS)
+            json_array_append(page, json_array_get(rows, next++));
+        call_send(call, POOL_ROWS, json_pack("{so}", "rows", page));
+    }
+    json_decref(rows);
+    call_reply(call, NULL);
+}
+
+static json_t *known(double value)
+{
+    return value > 0 ? json_real(value) : json_null();
+}
+
+static json_t *name_live(const struct filter *filter, const struct job *job)
+{
+    if (job->kind != JOB_ARRAY)
+        return filter_passes(filter, job->id) ? id_to_json(job->id) : NULL;
+    char *tasks = tasks_format(job->tasks);
+    json_t *name = filter_name_tasks(filter, job->id.number, tasks);
+    free(tasks);
+    return name;
+}
+
+static int count_asked_cores(const json_t *demand)
+{
+    double members = fmax(wire_int(demand, "least_nodes"), 1);
+    double ranks = wire_int(demand, "ranks")
+                       ? wire_int(demand, "ranks")
+                       : members * fmax(wire_int(demand, "ranks_per_node"), 1);
+
+    return (int)fmin(ranks * fmax(wire_int(demand, "cores"), 1), INT32_MAX);
+}
+
+static json_t *describe_live(const struct listing *listing, const json_t *found)
+{
+    const struct job *job = jobs_find(listing->pool->jobs, id_from_row(found));
+    json_t *id = job && !job_has_ended(job) ? name_live(listing->filter, job) : NULL;
+
+    if (!id)
+        return NULL;
+    json_t *terms = job_terms(job);
+    bool waits = job->state == JOB_PENDING;
+    char *why = waits ? course_explain(job) : NULL;
+    const char *reservation = wire_name(terms, "reservation");
+    double expected =
+        job->ticket ? scheduler_expected_start(job->pool->scheduler, job->ticket, ev_time()) : 0;
+    json_t *row =
+        json_pack("{so ss ss ss? ss? si sf so so so so si so}", "id", id, "name",
+                  wire_name(terms, "name"), "state", job_state_name(job->state), "partition",
+                  job->partition, "reservation", *reservation ? reservation : NULL, "priority",
+                  wire_int(terms, "priority"), "submit_time", job->submit_time, "start_time",
+                  known(job->start_time), "expected_start_time", known(expected), "time_limit",
+                  known(waits ? wire_real(terms, "time_limit") : job->time_limit), "nodes",
+                  job_list_nodes(job), "cores",
+                  waits ? count_asked_cores(json_object_get(terms, "demand"))
+                        : job_count_granted(job, "cores"),
+                  "why", wire_from_text(why));
+    free(why);
+    json_decref(terms);
+    return row;
+}
+
+static json_t *describe_stored(const struct listing *listing, json_t *found)
+{
+    static const char *const inner[] = {"number", "task", "step", "tasks"};
+    struct id id = id_from_row(found);
+    const char *tasks = wire_name(found, "tasks");
+    json_t *name = *tasks ? filter_name_tasks(listing->filter, id.number, tasks) : id_to_json(id);
+
+    if (!name)
+        return NULL;
+    json_t *row = json_pack("{so}", "id", name);
+    for (size_t i = 0; i < LENGTH(inner); i++)
+        json_object_del(found, inner[i]);
+    json_object_update(row, found);
+    return row;
+}
+
+static int send_page(struct listing *listing, struct error *error)
+{
+    bool is_queue = frame_type(call_frame(listing->call)) == POOL_QUEUE;
+
+    journal_settle(listing->pool->journal);
+    json_t *found = filter_read(listing->filter, listing->pool->store, error);
+    if (!found)
+        return -1;
+    json_t *rows = json_array();
+    for (size_t i = 0; i < json_array_size(found) && listing->left > 0; i++) {
+        json_t *row = json_array_get(found, i);
+
+        row = is_queue ? describe_live(listing, row) : describe_stored(listing, row);
+        listing->left -= json_array_append_new(rows, row) == 0;
+    }
+    if (json_array_size(rows) > 0)
+        call_send(listing->call, POOL_ROWS, json_pack("{sO}", "rows", rows));
+    json_decref(rows);
+    json_decref(found);
+    return 0;
+}
+
+static void on_turn(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    struct listing *listing = watcher->data;
+    bool is_blocked = call_is_backed_up(listing->call);
+    struct error error;
+
+    listing->pause = is_blocked ? fmin(2 * listing->pause + FIRST_PAUSE, LONGEST_PAUSE) : 0;
+    if (!is_blocked && send_page(listing, &error) < 0) {
+        call_refuse(listing->call, &error);
+    } else if (filter_is_done(listing->filter) || listing->left == 0 ||
+               call_is_abandoned(listing->call)) {
+        call_reply(listing->call, NULL);
+    } else {
+        ev_timer_set(watcher, listing->pause, 0);
+        ev_timer_start(loop, watcher);
+        return;
+    }
+    listing->call = NULL;
+    destroy_listing(listing);
+}
+
+int listings_start(struct pool *pool, struct call *call, struct error *error)
+{
+    int64_t limit = wire_int64(call_body(call), "limit");
+    struct filter *filter =
+        filter_create(call_body(call), frame_type(call_frame(call)) == POOL_QUEUE, error);
+
+    if (!filter)
+        return -1;
+    struct listing *listing = xmalloc(sizeof *listing);
+    *listing = (struct listing){pool, call, filter, limit > 0 ? limit : INT64_MAX};
+    ev_init(&listing->turn, on_turn);
+    listing->turn.data = listing;
+    queue_push(&pool->listings->all, listing);
+    on_turn(pool->loop, &listing->turn, EV_TIMER);
+    return 0;
+}

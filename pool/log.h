@@ -1,0 +1,7 @@
+/* musterd's log, which is its stderr. */
+#pragma once
+
+#include "base/error.h"
+
+/* Writes one line, after the time. */
+void log_line(const char *format, ...) PRINTF_LIKE(1, 2);
