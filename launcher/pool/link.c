@@ -9,7 +9,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/knob.h"
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/pool/route.h"
@@ -69,17 +68,6 @@ bool pool_exists(void)
     return exists;
 }
 
-static bool is_stopped(pid_t pid)
-{
-    char *folder = xasprintf("/proc/%d", pid);
-    char *status = knob_read(folder, "status");
-    bool stopped = status && strstr(status, "\nState:\tT");
-
-    free(status);
-    free(folder);
-    return stopped;
-}
-
 static int await(const struct pool_link *link, short event, struct error *error)
 {
     for (int seconds = 0;;) {
@@ -89,11 +77,9 @@ static int await(const struct pool_link *link, short event, struct error *error)
             return 0;
         if (ready < 0 || link->is_patient)
             continue;
-        if (++seconds >= STOPPED_SECONDS && link->server && is_stopped(link->server))
-            return error_set(error,
-                             "the pool does not answer, because its process is stopped; "
-                             "'kill -CONT %d' lets it go on",
-                             link->server);
+        if (++seconds >= STOPPED_SECONDS && link->server &&
+            route_check_awake(link->server, error) < 0)
+            return -1;
         if (seconds >= SILENT_SECONDS)
             return error_set(error, "the pool has not answered for %d s", seconds);
     }

@@ -15,6 +15,7 @@
 
 #include "base/env.h"
 #include "base/file.h"
+#include "base/knob.h"
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/pool/protocol.h"
@@ -96,6 +97,21 @@ int route_connect(const char *name, pid_t *server, struct error *error)
     close(fd);
     errno = cause;
     return -1;
+}
+
+int route_check_awake(pid_t server, struct error *error)
+{
+    char *folder = xasprintf("/proc/%d", server);
+    char *status = knob_read(folder, "status");
+    bool is_stopped = status && strstr(status, "\nState:\tT");
+
+    free(status);
+    free(folder);
+    return is_stopped ? error_set(error,
+                                  "the pool does not answer, because its process is stopped; "
+                                  "'kill -CONT %d' lets it go on",
+                                  server)
+                      : 0;
 }
 
 bool route_is_dead(const json_t *address)

@@ -26,6 +26,9 @@ bool route_is_dead(const json_t *address);
  * ECONNREFUSED where nobody holds it. */
 int route_connect(const char *name, pid_t *server, struct error *error);
 
+/* Fails if a signal has stopped that process. */
+int route_check_awake(pid_t server, struct error *error);
+
 /* Returns a socket to a bridge on the pool's host. End the shell with route_end_shell(). */
 int route_bridge(const json_t *address, pid_t *shell, struct error *error);
 void route_end_shell(pid_t shell);

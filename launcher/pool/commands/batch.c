@@ -17,7 +17,7 @@
 enum {
     MAX_SCRIPT = 4 << 20,
     TOKEN_DIGITS = 32,
-    PATIENCE_SECONDS = 10 /* for a musterd that has gone before its reply */
+    PATIENCE_SECONDS = 5 /* for a musterd that has gone before its reply */
 };
 
 struct batch {

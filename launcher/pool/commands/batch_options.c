@@ -111,12 +111,12 @@ static int set_wrap(void *target, const char *value, struct error *error)
 
 static int set_output(void *options, const char *value, struct error *error)
 {
-    return pattern_check(value, error) < 0 ? -1 : keep(options, OWN, "output", value);
+    return pattern_check_batch(value, error) < 0 ? -1 : keep(options, OWN, "output", value);
 }
 
 static int set_error(void *options, const char *value, struct error *error)
 {
-    return pattern_check(value, error) < 0 ? -1 : keep(options, OWN, "error", value);
+    return pattern_check_batch(value, error) < 0 ? -1 : keep(options, OWN, "error", value);
 }
 
 /* sbatch's B: is for the script itself, which always gets the signal here. */

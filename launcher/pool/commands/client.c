@@ -31,29 +31,35 @@ json_t *client_ask(int type, json_t *body, struct error *error)
     return client_insist(type, body, NULL, 0, 0, error);
 }
 
+static struct pool_link *reopen(double deadline, struct error *error)
+{
+    struct pool_link *link = NULL;
+
+    while (!link && route_clock() < deadline && pool_exists()) {
+        usleep(RETRY_MICROSECONDS);
+        link = pool_link_open(error);
+    }
+    return link;
+}
+
 json_t *client_insist(int type, json_t *body, const void *data, size_t size, double patience,
                       struct error *error)
 {
     struct pool_link *link = pool_link_open(error);
     json_t *reply = NULL;
 
-    for (bool has_said = false; link; has_said = true) {
+    for (double deadline = 0; link;) {
         reply = pool_link_ask(link, type, json_incref(body), data, size, NULL, NULL, error);
-        bool is_lost = !reply && pool_link_is_broken(link);
-        double deadline = route_clock() + patience;
+        bool is_lost = pool_link_is_broken(link);
 
         pool_link_close(link);
-        link = NULL;
-        if (is_lost && patience > 0 && !has_said)
+        if (!is_lost || patience <= 0)
+            break;
+        if (deadline <= 0) {
             fputs("muster: the pool is away; trying again\n", stderr);
-        while (is_lost && !link && route_clock() < deadline && pool_exists()) {
-            usleep(RETRY_MICROSECONDS);
-            link = pool_link_open(error);
+            deadline = route_clock() + patience;
         }
-        patience /= 2; /* so that a pool which takes calls and answers none is given up too */
-        if (patience < 1)
-            patience = 0;
-        if (is_lost && !link && type == POOL_SUBMIT)
+        if (!(link = reopen(deadline, error)) && type == POOL_SUBMIT)
             error_set(error, "%s. Then see 'muster queue': it may have the job", error->text);
     }
     json_decref(body);

@@ -4,6 +4,9 @@
 
 #include <poll.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/wire.h"
 #include "launcher/commands/commands.h"
@@ -27,14 +30,21 @@ static const struct option_table stop_table = {
     (const struct option_row[]){{"force", 'f', NULL, "cancel running jobs first", set_force}, {0}},
 };
 
-/* musterd leaves after its node daemons, and the link closes with it. */
+/* musterd leaves after its node daemons. Where its process cannot be watched, the closing of the
+ * link is the last sign of it. */
 static int await_end(const struct pool_link *link, struct error *error)
 {
-    struct pollfd end = {pool_link_fd(link), POLLRDHUP};
+    struct ucred peer = {0};
 
-    return poll(&end, 1, STOP_SECONDS * 1000) > 0
-               ? 0
-               : error_set(error, "musterd has not ended in %d s", STOP_SECONDS);
+    getsockopt(pool_link_fd(link), SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    int process = peer.pid == getpid() ? -1 : (int)syscall(SYS_pidfd_open, peer.pid, 0);
+    struct pollfd end = {process < 0 ? pool_link_fd(link) : process,
+                         process < 0 ? POLLRDHUP : POLLIN};
+    int ready = poll(&end, 1, STOP_SECONDS * 1000);
+
+    if (process >= 0)
+        close(process);
+    return ready > 0 ? 0 : error_set(error, "musterd has not ended in %d s", STOP_SECONDS);
 }
 
 /* Only musterd can end the jobs and the node daemons that have outlived it. */

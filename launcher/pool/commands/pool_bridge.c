@@ -31,14 +31,16 @@ static void copy_both_ways(int pool)
 int pool_bridge(int argc, char **argv)
 {
     struct error error;
-    int pool = route_connect(argc == 2 ? argv[1] : "", &(pid_t){0}, &error);
+    pid_t server;
+    int pool = route_connect(argc == 2 ? argv[1] : "", &server, &error);
 
     if (pool < 0 && errno == ECONNREFUSED)
         error_set(&error, "musterd is not running; 'muster pool start' there brings it back");
     if (pool < 0)
         return client_fail(&error);
-    if (file_write_fd(STDOUT_FILENO, ROUTE_GREETING, strlen(ROUTE_GREETING)) == 0)
+    int status = route_check_awake(server, &error) < 0 ? client_fail(&error) : 0;
+    if (status == 0 && file_write_fd(STDOUT_FILENO, ROUTE_GREETING, strlen(ROUTE_GREETING)) == 0)
         copy_both_ways(pool);
     close(pool);
-    return 0;
+    return status;
 }

@@ -111,7 +111,6 @@ static int spawn(const struct strv *argv, int input, int log, int ready, struct 
     withhold_descriptors(&withheld);
     pid_t pid = process_start(&(struct process_setting){.path = argv->items[0],
                                                         .argv = argv->items,
-                                                        .directory = "/",
                                                         .stdio = {input, PROCESS_NULL, log},
                                                         .passed = &ready,
                                                         .passed_count = 1,
