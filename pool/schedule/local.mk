@@ -37,3 +37,20 @@ libschedule_a_SOURCES = \
 	pool/schedule/stock.h \
 	pool/schedule/tally.c \
 	pool/schedule/tally.h
+
+dist_man_MANS += man/muster-pool.ini.5
+
+SCHEDULE_LDADD = libschedule.a $(LDADD) $(INIH_LIBS) -lm
+
+unit_tests += tests/unit/config_test tests/unit/scheduler_test tests/unit/scheduler_random_test
+tests_unit_config_test_SOURCES = tests/unit/config_test.c tests/unit/made_pool.h
+tests_unit_config_test_LDADD = $(SCHEDULE_LDADD)
+tests_unit_scheduler_test_SOURCES = tests/unit/scheduler_test.c tests/unit/made_pool.h
+tests_unit_scheduler_test_LDADD = $(SCHEDULE_LDADD)
+tests_unit_scheduler_random_test_SOURCES = tests/unit/scheduler_random_test.c tests/unit/made_pool.h
+tests_unit_scheduler_random_test_LDADD = $(SCHEDULE_LDADD)
+
+EXTRA_PROGRAMS += bench/replay
+bench_replay_SOURCES = bench/replay.c
+bench_replay_LDADD = $(SCHEDULE_LDADD)
+MOSTLYCLEANFILES = bench/replay$(EXEEXT)

@@ -172,20 +172,29 @@ struct units need_units(const struct need *need, const struct kind *kind, enum r
     return typed;
 }
 
+static int64_t find(const struct need *need, const struct node *node, const struct stock *stock,
+                    enum resource resource)
+{
+    if (resource < UNIT_RESOURCES && !need->wish)
+        return units_count_common(&stock->units, &node->kind->of[resource]);
+    if (resource < UNIT_RESOURCES) {
+        struct units units = need_units(need, node->kind, resource);
+
+        return units_count_common(&stock->units, &units);
+    }
+    int64_t found = MAX(stock->amounts[resource], 0), memlock = node_machine(node)->memlock;
+
+    if (resource == RESOURCE_REGISTRATION && memlock > 0 &&
+        need->demand.registered_memory > memlock)
+        return MIN(found, memlock);
+    return found;
+}
+
 void need_found(const struct need *need, const struct node *node, const struct stock *stock,
                 int64_t found[RESOURCES])
 {
-    int64_t memlock = node_machine(node)->memlock;
-
-    for (int i = 0; i < UNIT_RESOURCES; i++) {
-        struct units units = need_units(need, node->kind, i);
-
-        found[i] = units_count_common(&stock->units, &units);
-    }
-    for (int i = UNIT_RESOURCES; i < RESOURCES; i++)
-        found[i] = MAX(stock->amounts[i], 0);
-    if (memlock > 0 && need->demand.registered_memory > memlock)
-        found[RESOURCE_REGISTRATION] = MIN(found[RESOURCE_REGISTRATION], memlock);
+    for (int i = 0; i < RESOURCES; i++)
+        found[i] = find(need, node, stock, i);
 }
 
 static void set_price(const struct need *need, const struct node *node, struct price *price)
@@ -246,24 +255,27 @@ static int most_ranks(const struct need *need, const struct node *node)
 
 int need_room(const struct need *need, const struct node *node, const struct view *view)
 {
-    if (!node->kind || (view->present && !view->idle && !node->free_cores))
+    bool exclusive = need->demand.exclusive;
+
+    if (!node->kind ||
+        (view->present && !view->idle && node->free_cores < (exclusive ? node->kind->cores : 1)))
         return 0;
-    int64_t room = most_ranks(need, node), found[RESOURCES];
+    int64_t room = most_ranks(need, node);
     struct stock vacancy;
     struct price price;
 
     node_vacancy(node, view, &vacancy);
-    /* Its units may be of a type that the job does not count. */
-    if (need->demand.exclusive &&
-        memcmp(&vacancy.units, &node->total.units, sizeof vacancy.units) != 0 && !view->idle)
+    /* The price leaves out cores and devices of another type than was asked for. */
+    if (exclusive && memcmp(&vacancy.units, &node->total.units, sizeof vacancy.units) != 0)
         return 0;
-    need_found(need, node, &vacancy, found);
     set_price(need, node, &price);
     for (int i = 0; i < RESOURCES; i++) {
-        if (found[i] < price.least[i])
+        int64_t found = price.least[i] || price.each[i] ? find(need, node, &vacancy, i) : 0;
+
+        if (found < price.least[i])
             return 0;
         if (price.each[i])
-            room = MIN(room, found[i] * divisor(&price, i) / price.each[i]);
+            room = MIN(room, found * divisor(&price, i) / price.each[i]);
     }
     return need->demand.ranks || room == need->demand.ranks_per_node ? (int)room : 0;
 }

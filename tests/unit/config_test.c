@@ -1,0 +1,92 @@
+#include "tests/unit/made_pool.h"
+
+static void assert_sample(const char *text)
+{
+    struct error error = {0};
+    struct config *config = make_config(text, &error);
+
+    if (!config) {
+        fail_msg("%s", error.text);
+        return;
+    }
+    const struct config_section *cpu = config->partitions.items;
+
+    assert_string_equal(config->prefix, "od");
+    assert_int_equal(config->partitions.count, 2);
+    assert_string_equal(cpu->name, "cpu");
+    assert_made(strv_join(&cpu->nodes, " "), "n1 n2 n3");
+    assert_true(cpu->is_default && cpu->max_time == 5400 && cpu->max_cpus_per_node == 12);
+    assert_string_equal(config->partitions.items[1].name, "all");
+    assert_int_equal(config->switches.items[0].nodes.count, 2);
+    config_destroy(config);
+}
+
+static void reads_a_file_however_it_was_saved(void **state)
+{
+    assert_sample("[pool]\nPartitionPrefix=od\n[partition cpu]\nNodes=n[1-3]\nDefault=yes\n"
+                  "MaxTime=1:30:00\nMaxCPUsPerNode=12\n[partition all]\n[switch s]\nNodes=n1,n2\n");
+    assert_sample("\xef\xbb\xbf[ POOL ]\r\n  partition_prefix = \"od-\"\r\n\r\n# note\r\n"
+                  "[Partition \t cpu] ; note\r\n\tnodes: n1, n2  n3 # note\r\n  DEFAULT = True\r\n"
+                  "  maxtime = 90\r\n  max_cpus_per_node = 12\r\n[partition \"all\"]\r\n"
+                  "[switch s]\r\nnodes = n[1-2]");
+}
+
+static void reads_long_lines(void **state)
+{
+    struct buffer text = {0};
+
+    buffer_printf(&text, "; %05000d\n[partition p]\nNodes = n0", 0);
+    for (int i = 1; i < 3000; i++)
+        buffer_printf(&text, ", n%d", i);
+    struct config *config = make_config(text.data, &(struct error){0});
+
+    assert_int_equal(config->partitions.items[0].nodes.count, 3000);
+    config_destroy(config);
+    buffer_release(&text);
+}
+
+static void refuses_with_line_and_cause(void **state)
+{
+    static const char *const cases[][2] = {
+        {"Nodes=a", ":1: 'Nodes' stands before any section"},
+        {"\n[queue a]", ":2: [queue a] is not"},
+        {"[partition a", ":1: '[partition a' is neither"},
+        {"[partition a]\nNodes", ":2: 'Nodes' is neither"},
+        {"[partition a]\nMaxCPU=1", ":2: unknown setting 'MaxCPU'"},
+        {"[partition a]\n\nMaxCPUsPerNode=many", ":3: MaxCPUsPerNode: "},
+        {"[partition a]\nNodes=n[1-", ":2: Nodes: "},
+        {"[partition a]\nNodes=", ":2: Nodes: the list is empty"},
+        {"[partition a]\nMaxTime=1\nmaxtime=2", ":3: MaxTime is set twice"},
+        {"[partition a]\nMaxTime=1\nDefaultTime=2", ":3: DefaultTime: DefaultTime is longer"},
+        {"[partition a]\n[partition a]", ":2: partition 'a' is defined twice"},
+        {"[partition a,b]", ":1: the name 'a,b'"},
+        {"[partition a]\nDefault=1\n[partition b]\nDefault=1", ":4: Default: partition 'a' is"},
+        {"[switch a]\nNodes=x\n[switch b]\nNodes=x", ":4: Nodes: node 'x' has a switch already"},
+    };
+    struct error error;
+
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        assert_null(make_config(cases[i][0], &error));
+        assert_contains(error.text, cases[i][1]);
+    }
+}
+
+static void a_missing_file_is_empty(void **state)
+{
+    struct config *config = config_load("/nonexistent/pool.ini", &(struct error){0});
+
+    assert_int_equal(config->partitions.count, 0);
+    config_destroy(config);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reads_a_file_however_it_was_saved),
+        cmocka_unit_test(reads_long_lines),
+        cmocka_unit_test(refuses_with_line_and_cause),
+        cmocka_unit_test(a_missing_file_is_empty),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
