@@ -64,7 +64,7 @@ static int add_nodes(struct replay *replay, struct error *error)
     if (!hardware)
         return -1;
     json_t *body = json_pack("{so ss sI}", "hardware", hardware_to_json(hardware, error), "kind",
-                             "made", "memory_bytes", (json_int_t)(128 * SIZE_GIB));
+                             "made", "memory_bytes", (json_int_t)128 * SIZE_GIB);
     struct config *config = xcalloc(1, sizeof *config);
     struct config_sections *switches = &config->switches;
     int result = 0;

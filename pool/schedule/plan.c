@@ -48,14 +48,15 @@ static bool sweep(const struct list *leases, struct search *search, struct list 
 
     for (size_t i = 0; !found && i < leases->count; i++) {
         const struct lease *lease = leases->items[i];
-        const struct lease *next = i + 1 < leases->count ? leases->items[i + 1] : NULL;
 
         if (lease->end >= SOME_DAY || !search_move(search, MAX(lease->end, earliest)))
             break;
         for (int k = 0; k < lease->count; k++)
             if (lease->shares[k].node->room)
                 review(search, &tally, lease->shares[k].node);
-        found = (!next || next->end > search->view.from) && confirm(search, &tally);
+        if (i + 1 == leases->count ||
+            ((struct lease *)leases->items[i + 1])->end > search->view.from)
+            found = confirm(search, &tally);
     }
     for (size_t i = 0; i < nodes->count; i++) {
         struct node *node = nodes->items[i];

@@ -28,7 +28,7 @@ static inline json_t *make_node(const char *topology, int gpus, int64_t memory)
     char *kind = hardware_kind(hardware);
     json_t *body = json_pack("{so ss sI si sI ss}", "hardware", hardware_to_json(hardware, &error),
                              "kind", kind, "memory_bytes", (json_int_t)memory, "windows", 8,
-                             "table_bytes", (json_int_t)(4 * SIZE_GIB), "relay", "relay");
+                             "table_bytes", (json_int_t)4 * SIZE_GIB, "relay", "relay");
     free(kind);
     hardware_destroy(hardware);
     return body;
