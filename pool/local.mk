@@ -48,3 +48,5 @@ tests_unit_store_test_LDADD = $(LDADD) $(SQLITE_LIBS)
 tests_unit_tasks_test_SOURCES = tests/unit/tasks_test.c pool/tasks.c
 
 EXTRA_DIST += tests/schemas
+
+pool_tests += tests/pool_recovery.bats

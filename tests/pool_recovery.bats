@@ -193,6 +193,7 @@ sql() {
         mkdir "$MUSTER_POOL"
         sed "s|@DIRECTORY@|$PWD|g" "$copy" | sql
         start_pool a:1
+        must nodes resume a
         must wait 3 4
         equal "$(sort out | xargs)" "after kept-1 kept-2"
         submit --wrap true
