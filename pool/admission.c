@@ -54,13 +54,14 @@ static int take_repetition(struct pool *pool, struct call *call, struct error *e
     return 1;
 }
 
-static int check_pool(struct pool *pool, struct error *error)
+/* A request takes up to twice its size as text, once in the log and once in the database. */
+static int check_pool(struct pool *pool, const struct call *call, struct error *error)
 {
     if (closing_has_begun(pool->closing))
         return error_set(error, "the pool is stopping");
     if (journal_trouble(pool->journal))
         error_set(error, "%s", journal_trouble(pool->journal));
-    else if (folder_check_room(pool->folder, error) == 0)
+    else if (folder_check_room(pool->folder, 4 * frame_size(call_frame(call)), error) == 0)
         return 0;
     return error_set(error, "the pool cannot take new work: %s", error->text);
 }
@@ -152,7 +153,7 @@ int admission_take(struct pool *pool, struct call *call, struct error *error)
         return repeated < 0 ? -1 : 0;
     if (strlen(wire_name(call_body(call), "name")) > MOST_NAME_BYTES)
         return error_set(error, "a job's name can have at most %d bytes", MOST_NAME_BYTES);
-    struct job *job = check_pool(pool, error) < 0 ? NULL : create(pool, call, error);
+    struct job *job = check_pool(pool, call, error) < 0 ? NULL : create(pool, call, error);
     if (!job)
         return -1;
     job->uid = call_uid(call);

@@ -125,12 +125,12 @@ void folder_remove(struct folder *folder)
     nftw(folder->path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
-int folder_check_room(const struct folder *folder, struct error *error)
+int folder_check_room(const struct folder *folder, size_t bytes, struct error *error)
 {
     struct statvfs disk;
 
     if (fstatvfs(folder->lock, &disk) == 0 && disk.f_blocks > 0 &&
-        (geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize < SPARE_BYTES)
+        (geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize < SPARE_BYTES + bytes)
         return error_set(error, "the disk that holds %s is full", folder->path);
     return 0;
 }

@@ -22,8 +22,8 @@ int folder_publish(struct folder *folder, json_t *address, struct error *error);
 void folder_withdraw(struct folder *folder);
 void folder_remove(struct folder *folder);
 
-/* Fails when the disk has little more left than the results of running jobs need. */
-int folder_check_room(const struct folder *folder, struct error *error);
+/* Fails unless so many bytes would leave room for the results of running jobs. */
+int folder_check_room(const struct folder *folder, size_t bytes, struct error *error);
 
 /* A new object with the content of each file in POOL_OUTCOMES_FOLDER, by its name. */
 json_t *folder_read_outcomes(const struct folder *folder);

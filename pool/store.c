@@ -147,8 +147,8 @@ int store_commit(struct store *store, struct error *error)
     *error = store->failure;
     *store->failure.text = '\0';
     sqlite3_exec(store->database, "ROLLBACK", NULL, NULL, NULL);
-    /* If this works, the log starts again in space that it already has. */
-    sqlite3_wal_checkpoint_v2(store->database, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
+    /* If this works, the log gives back the space that the attempt has taken. */
+    sqlite3_wal_checkpoint_v2(store->database, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
     return -1;
 }
 
@@ -210,7 +210,8 @@ struct store *store_open(const char *path, bool durable, struct error *error)
         explain(store, "open", error);
     else if (run_script(store,
                         "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY;"
-                        "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 256",
+                        "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 256;"
+                        "PRAGMA journal_size_limit = 2097152",
                         error) == 0 &&
              run_script(store, durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = OFF",
                         error) == 0 &&

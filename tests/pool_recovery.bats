@@ -126,6 +126,7 @@ sql() {
     unshare --mount true || lacking "needs a mount namespace"
     mkdir disk
     unshare --mount sh -c 'mount -t tmpfs -o size=3m tmpfs disk && touch mounted && exec sleep 100' 3>&- &
+    disown
     eventually test -e mounted
     mkdir bin
     printf '#!/bin/sh\nexec nsenter -t %s --mount --wd="$PWD" %s "$@"\n' $! "$(command -v muster)" >bin/muster
@@ -137,14 +138,15 @@ sql() {
     submit -o /dev/null --array 1-300 --wrap 'echo $MUSTER_JOB_ID >>ran'
     { echo '#!/bin/sh'; head -c 3000000 /dev/zero | tr '\0' '#'; } >large
     try batch large
-    failed 125 "disk is full"
-    eventually must batch --wrap true
+    failed 125 "is full"
+    must batch --wrap true
     cat /dev/zero >"$disk/filler" || :
     try batch --wrap true
     failed 125 "is full"
     touch go
-    eventually has_lines 1 ran
-    sleep 1
+    eventually grep -q "no job starts" "$disk/pool/log"
+    try batch --wrap true
+    failed 125 "is full"
     must queue
     kill -KILL "$(MUSTER_POOL=$disk/pool musterd_pid)"
     rm "$disk/filler"
@@ -160,6 +162,7 @@ sql() {
 @test "another user is turned away, even with the pool's address" {
     need_root
     need setpriv util-linux
+    need /usr/bin/python3
     start_pool a:1
     local open
     open=$(mktemp -d /tmp/muster-test-XXXXXX)
@@ -169,7 +172,13 @@ sql() {
         setpriv --reuid 65534 --regid 65534 --clear-groups ./muster batch --wrap true
     rm -r "$open"
     equal "$status" 125
-    contains "$output" "another user"
+    contains "$output" "only its owner"
+    run timeout -k 2 20 setpriv --reuid 65534 --regid 65534 --clear-groups /usr/bin/python3 -c '
+import socket, sys
+link = socket.socket(socket.AF_UNIX)
+link.connect("\0" + sys.argv[1])
+print(link.makefile("rb").read()[20:])' "$(jq -r .socket "$MUSTER_POOL/address")"
+    contains "$output" "belongs to another user"
     shows acct .jobs '[]'
 }
 
