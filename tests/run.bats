@@ -189,7 +189,7 @@ load helpers
         keeper) kill -KILL $(($(ps -o ppid= -p "$agent"))) ;;
         esac
         await_launcher
-        [[ $victim == group ]] || failed 125 "lost the agent"
+        [[ $victim == group ]] || failed 125 "the $victim"
         eventually no_process_is_left
         [[ ! -e $folder ]]
     done

@@ -365,7 +365,7 @@ static void start_batch(struct ev_loop *loop, ev_idle *watcher, int events)
 {
     struct crew *crew = watcher->data;
     struct error error;
-    int status = crew->started == 0 ? prepare(crew, &error) : 0;
+    int status = 0;
     struct start starts[BATCH];
     int count = 0;
 
@@ -407,7 +407,14 @@ struct crew *crew_create(const struct crew_setting *setting, struct plan *plan)
     /* Only events of its own priority or above hold an idle watcher back. */
     ev_set_priority(&crew->starter, EV_MAXPRI);
     crew->starter.data = crew;
-    ev_idle_start(setting->node->loop, &crew->starter);
+    /* This comes at once, so that a node has said what it lacks before another's lack ends the job.
+     */
+    struct error error;
+    int status = prepare(crew, &error);
+    if (status)
+        stop_starting(crew, status, &error);
+    else
+        ev_idle_start(setting->node->loop, &crew->starter);
     return crew;
 }
 
