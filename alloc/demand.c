@@ -40,7 +40,7 @@ void demand_from_request(struct demand *demand, const struct request *request)
                               shape->least_nodes,
                               shape->most_nodes,
                               shape->ranks_per_node,
-                              1,
+                              0,
                               request->memory,
                               request->memory_per_core,
                               wish->gpus,

@@ -9,7 +9,7 @@ struct demand {
     int least_nodes; /* without these: as few as hold the ranks */
     int most_nodes;
     int ranks_per_node; /* with `ranks`, at most so many */
-    int cores;          /* for each rank; at least 1 */
+    int cores;          /* for each rank; without it, one, or in a step as many as its job's */
     int64_t memory;     /* on each node */
     int64_t memory_per_core;
     int gpus; /* on each node */

@@ -10,6 +10,7 @@
 #include "rdma/fabric.h"
 #include "rdma/interfaces.h"
 #include "topo/indexes.h"
+#include "launcher/node/grant.h"
 
 /* Containers and namespaces make several hosts of one machine. This is the same for all of them
  * that run on the same CPUs. */
@@ -53,7 +54,7 @@ static json_t *summarize(const struct node *node, const json_t *setup)
     return summary;
 }
 
-/* The agent moves onto the granted CPUs, so that ranks that are not bound stay there too. */
+/* The launcher's own agent does for itself what a node daemon does for the others. */
 static int keep_to_grant(struct node *node, struct error *error)
 {
     struct hardware *hardware = node->hardware;
@@ -63,8 +64,8 @@ static int keep_to_grant(struct node *node, struct error *error)
         indexes_check(hardware->usable, hwloc_topology_get_allowed_cpuset(hardware->topology),
                       "the pool", "CPUs", error) < 0)
         return -1;
-    if (node->is_launchers)
-        hwloc_set_cpubind(hardware->topology, hardware->usable, HWLOC_CPUBIND_THREAD);
+    if (node->is_launchers) { hwloc_set_cpubind(hardware->topology, hardware->usable, HWLOC_CPUBIND_THREAD);
+grant_export_devices(node->grant, &hardware->devices, &node->own_env); }
     return 0;
 }
 
