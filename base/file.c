@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -118,6 +119,17 @@ void file_make_parents(const char *path)
         *slash = '/';
     }
     free(partial);
+}
+
+char *file_state_path(const char *name)
+{
+    const char *state = getenv("XDG_STATE_HOME");
+    const char *home = getenv("HOME");
+
+    if (state && *state == '/')
+        return xasprintf("%s/muster/%s", state, name);
+    const struct passwd *user = home && *home ? NULL : getpwuid(geteuid());
+    return xasprintf("%s/.local/state/muster/%s", user ? user->pw_dir : home ? home : "", name);
 }
 
 char *file_system_path(const char *format, ...)

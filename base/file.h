@@ -29,6 +29,9 @@ int file_replace(const char *path, const void *data, size_t size, struct error *
 /* Makes the folders that lead to a file, for their owner alone. */
 void file_make_parents(const char *path);
 
+/* The path of muster/NAME in the user's state folder. The caller frees it. */
+char *file_state_path(const char *name);
+
 /* The path of a hardware fact under /sys or /proc, below MUSTER_SYSROOT where that is set.
  * The caller frees the result. */
 char *file_system_path(const char *format, ...) PRINTF_LIKE(1, 2);

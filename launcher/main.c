@@ -16,11 +16,14 @@ static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    {"run", command_run},     {"plan", command_plan},       {"net", command_net},
-    {"alloc", command_alloc}, {"pool", command_pool},       {"batch", command_batch},
-    {"queue", command_queue}, {"wait", command_wait},       {"cancel", command_cancel},
-    {"nodes", command_nodes}, {"reserve", command_reserve}, {"acct", command_acct},
-    {"agent", command_agent}, {"node", command_node},
+    {"run", command_run},         {"plan", command_plan},
+    {"net", command_net},         {"alloc", command_alloc},
+    {"pool", command_pool},       {"batch", command_batch},
+    {"queue", command_queue},     {"wait", command_wait},
+    {"cancel", command_cancel},   {"nodes", command_nodes},
+    {"reserve", command_reserve}, {"acct", command_acct},
+    {"farm", command_farm},       {"farm-worker", command_farm_worker},
+    {"agent", command_agent},     {"node", command_node},
 };
 
 static const struct option_table table = {
@@ -29,6 +32,7 @@ static const struct option_table table = {
     "Commands:\n"
     "  run    launch a job, such as: muster run -n 4 ./program\n"
     "  plan   show where it would put each rank\n"
+    "  farm   run many jobs, one for each line of a file\n"
     "  net    look at adapters, registration limits and windows\n\n"
     "In a pool:\n"
     "  pool     start, stop or look at a pool of your own\n"

@@ -43,6 +43,14 @@ static void set_policy(const struct seat *seat, struct process_place *place)
     hwloc_bitmap_to_ulongs(seat->mems, (unsigned)words, place->nodes);
 }
 
+void binding_set_cpus(hwloc_topology_t topology, hwloc_const_bitmap_t cpus,
+                      struct process_place *place)
+{
+    place->cpus = xcheck(CPU_ALLOC((size_t)hwloc_bitmap_last(cpus) + 1));
+    place->cpus_size = CPU_ALLOC_SIZE((size_t)hwloc_bitmap_last(cpus) + 1);
+    hwloc_cpuset_to_glibc_sched_affinity(topology, cpus, place->cpus, place->cpus_size);
+}
+
 void binding_prepare(const struct node *node, const struct plan *plan, int local_rank,
                      struct process_place *place)
 {
@@ -57,13 +65,8 @@ void binding_prepare(const struct node *node, const struct plan *plan, int local
         return;
     if (seat->policy != PLACEMENT_FIRST_TOUCH)
         set_policy(seat, place);
-    if (plan->world.cpus) {
-        hwloc_const_bitmap_t cpus = plan->world.cpus[local_rank];
-
-        place->cpus = xcheck(CPU_ALLOC((size_t)hwloc_bitmap_last(cpus) + 1));
-        place->cpus_size = CPU_ALLOC_SIZE((size_t)hwloc_bitmap_last(cpus) + 1);
-        hwloc_cpuset_to_glibc_sched_affinity(topology, cpus, place->cpus, place->cpus_size);
-    }
+    if (plan->world.cpus)
+        binding_set_cpus(topology, plan->world.cpus[local_rank], place);
 }
 
 void binding_release(struct process_place *place)

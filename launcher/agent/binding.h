@@ -8,4 +8,7 @@
  * this machine's. It tells the user where they asked for that. */
 void binding_prepare(const struct node *node, const struct plan *plan, int local_rank,
                      struct process_place *place);
+/* Fills in the CPUs alone. */
+void binding_set_cpus(hwloc_topology_t topology, hwloc_const_bitmap_t cpus,
+                      struct process_place *place);
 void binding_release(struct process_place *place);

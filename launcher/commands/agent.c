@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "launcher/agent/doorway.h"
 #include "launcher/agent/keeper.h"
+#include "launcher/farm/worker.h"
 #include "launcher/options.h"
 #include "launcher/protocol.h"
 
@@ -41,17 +42,22 @@ static int set_copy(void *options, const char *value, struct error *error)
     return 0;
 }
 
-static const struct option_table table = {
-    "muster agent [OPTIONS]",
-    "Serves one job on this node. 'muster run' starts it; it is not for use by hand.\n",
-    (const struct option_row[]){
-        {"listen", 0, NULL, "wait for the parent on a port, not on stdin", set_listen},
-        {"name", 0, "HOST", "the name under which to announce the port", set_name},
-        {"announce", 0, "DIR", "announce it in a file there, not on stdout", set_announce},
-        {"copy", 0, "DIR", "remove this staged copy of Muster at the end", set_copy},
-        {0},
-    },
+static const struct option_row rows[] = {
+    {"listen", 0, NULL, "wait for the parent on a port, not on stdin", set_listen},
+    {"name", 0, "HOST", "the name under which to announce the port", set_name},
+    {"announce", 0, "DIR", "announce it in a file there, not on stdout", set_announce},
+    {"copy", 0, "DIR", "remove this staged copy of Muster at the end", set_copy},
+    {0},
 };
+
+static const struct option_table agent_table = {
+    "muster agent [OPTIONS]",
+    "Serves one job on this node. 'muster run' starts it; it is not for use by hand.\n", rows};
+
+static const struct option_table worker_table = {
+    "muster farm-worker [OPTIONS]",
+    "Runs a farm's lines on this node. 'muster farm' starts it; it is not for use by hand.\n",
+    rows};
 
 /* Takes the link off the standard descriptors, where a stray message would land in it. */
 static int take_link(const struct agent_options *options, struct keeper_setting *setting,
@@ -95,5 +101,10 @@ static int serve(const struct option_table *command, keeper_ward_fn *ward, int a
 
 int command_agent(int argc, char **argv)
 {
-    return serve(&table, NULL, argc, argv);
+    return serve(&agent_table, NULL, argc, argv);
+}
+
+int command_farm_worker(int argc, char **argv)
+{
+    return serve(&worker_table, worker_run, argc, argv);
 }

@@ -5,6 +5,8 @@ int command_run(int argc, char **argv);
 int command_plan(int argc, char **argv);
 int command_net(int argc, char **argv);
 int command_alloc(int argc, char **argv);
+int command_farm(int argc, char **argv);
+int command_farm_worker(int argc, char **argv);
 int command_agent(int argc, char **argv);
 int command_node(int argc, char **argv);
 int command_pool(int argc, char **argv);

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "alloc/card.h"
-#include "base/file.h"
 #include "base/hostrange.h"
 #include "base/memory.h"
 #include "base/wire.h"
@@ -17,6 +16,7 @@
 #include "launcher/job/worlds.h"
 #include "launcher/process.h"
 #include "launcher/protocol.h"
+#include "launcher/tree/remote.h"
 #include "launcher/tree/roll.h"
 
 /* After one host has failed, others get this long to fail too, so that one message names all. */
@@ -31,7 +31,7 @@ struct nodes {
     struct roster roster;
     struct node_record *records;
     char hostname[HOST_NAME_MAX + 1];
-    bool uses_site_launcher;
+    enum site_kind launching_site; /* SITE_NONE for the remote shell */
     int local;
 
     /* The call under way. */
@@ -119,12 +119,8 @@ static int count_called(const struct nodes *nodes)
     return count < nodes_count(nodes) ? count : nodes_count(nodes);
 }
 
-/* A site's launcher starts the agent on this machine too, so that it gets what the site gives to
- * tasks. That is needless only where the job stays inside the site's own process here. */
 static void choose_local(struct nodes *nodes)
 {
-    const char *slurm_name = getenv("SLURMD_NODENAME");
-
     nodes->local = NO_NODE;
     if (nodes->job->lease) {
         const char *name = lease_local_node(nodes->job->lease);
@@ -133,16 +129,10 @@ static void choose_local(struct nodes *nodes)
         nodes->local = found < 0 ? NO_NODE : found;
         return;
     }
-    if (nodes->uses_site_launcher && count_called(nodes) > 1)
-        return;
-    for (int i = 0; i < count_called(nodes) && nodes->local == NO_NODE; i++) {
-        struct host host = hosts_at(nodes->roster.hosts, (size_t)i);
-
-        if (nodes->uses_site_launcher && nodes->roster.site == SITE_SLURM
-                ? slurm_name && strcmp(slurm_name, host.name) == 0
-                : !host.user && nodes_is_this_machine(nodes, host.name))
+    for (int i = 0; i < count_called(nodes) && nodes->local == NO_NODE; i++)
+        if (roll_stays_here(nodes->launching_site, (size_t)count_called(nodes),
+                            hosts_at(nodes->roster.hosts, (size_t)i), nodes->hostname))
             nodes->local = i;
-    }
 }
 
 static void on_late(struct ev_loop *loop, ev_timer *watcher, int events);
@@ -160,12 +150,7 @@ struct nodes *nodes_create(struct job *job, struct error *error)
         nodes_destroy(nodes);
         return NULL;
     }
-    if (nodes->roster.site != SITE_NONE && job->request->rsh.count == 0) {
-        char *launcher = file_find_program(roll_program(nodes->roster.site), getenv("PATH"), ".");
-
-        nodes->uses_site_launcher = launcher != NULL;
-        free(launcher);
-    }
+    nodes->launching_site = roll_choose_site(nodes->roster.site, &job->request->rsh);
     nodes->records = xcalloc(hosts_count(nodes->roster.hosts), sizeof *nodes->records);
     choose_local(nodes);
     return nodes;
@@ -283,8 +268,8 @@ static void on_late(struct ev_loop *loop, ev_timer *watcher, int events)
     if (!ending_has_begun(nodes->job->ending))
         output_say(nodes->job->output,
                    "still waiting for %s: %s has not started an agent there after %g s", names,
-                   nodes->uses_site_launcher ? roll_program(nodes->roster.site)
-                                             : "the remote shell",
+                   nodes->launching_site != SITE_NONE ? roll_program(nodes->roster.site)
+                                                      : "the remote shell",
                    LATE_AFTER);
     free(names);
     json_decref(late);
@@ -349,23 +334,6 @@ void nodes_call(struct nodes *nodes, const json_t *addresses, void (*ready)(void
     set_alarm(nodes, LATE_AFTER);
 }
 
-/* Other nodes have another PATH and directory, so a custom remote shell goes by its full path. */
-static json_t *remote_shell(const struct request *request)
-{
-    json_t *words =
-        request->rsh.count > 0 ? wire_from_strv(&request->rsh) : json_pack("[s]", "ssh");
-    char *here = getcwd(NULL, 0);
-    char *path = request->rsh.count > 0 && here
-                     ? file_find_program(request->rsh.items[0], getenv("PATH"), here)
-                     : NULL;
-
-    if (path)
-        json_array_set_new(words, 0, wire_from_text(path));
-    free(path);
-    free(here);
-    return words;
-}
-
 void nodes_start(struct nodes *nodes, void (*ready)(void *context), void *context)
 {
     const struct request *request = nodes->job->request;
@@ -379,11 +347,10 @@ void nodes_start(struct nodes *nodes, void (*ready)(void *context), void *contex
     job_send(nodes->job, MESSAGE_SETUP, TO_NEIGHBOUR,
              json_pack("{si so ss so so si sb sf si so sb}", "node", nodes->local, "name",
                        wire_from_text(nodes_host(nodes, nodes->local).name), "job", nodes->job->id,
-                       "agent", wire_from_text(agent), "rsh", remote_shell(request), "site",
-                       nodes->uses_site_launcher ? (int)nodes->roster.site : SITE_NONE, "stage",
-                       request->stage, "timeout", request->node_timeout, "fanout", request->fanout,
-                       "wishes", wire_from_strv(&request->wishes), "survey",
-                       nodes->job->findings != NULL),
+                       "agent", wire_from_text(agent), "rsh", remote_shell(&request->rsh), "site",
+                       (int)nodes->launching_site, "stage", request->stage, "timeout",
+                       request->node_timeout, "fanout", request->fanout, "wishes",
+                       wire_from_strv(&request->wishes), "survey", nodes->job->findings != NULL),
              NULL, 0);
     for (int i = 0; i < count; i++)
         json_array_append_new(addresses, json_integer(i));

@@ -7,9 +7,6 @@
 #include "base/memory.h"
 #include "launcher/job/ending.h"
 
-/* `timeout` signals its child and then its own group, and that is one request, not two. */
-#define ECHO_SECONDS 0.05
-
 static const int watched[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT, SIGUSR1,
                               SIGUSR2, SIGALRM, SIGXCPU, SIGTSTP, SIGCONT};
 
@@ -67,7 +64,7 @@ static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
     } else if (number != SIGINT && number != SIGTERM && number != SIGHUP && number != SIGQUIT) {
         ending_forward(ending, number);
     } else if (number != signals->last_interrupt ||
-               ev_now(loop) - signals->last_interrupt_at > ECHO_SECONDS) {
+               ev_now(loop) - signals->last_interrupt_at > SIGNALS_ECHO_SECONDS) {
         signals->last_interrupt = number;
         signals->last_interrupt_at = ev_now(loop);
         ending_interrupt(ending, number, number == SIGINT);
@@ -76,7 +73,7 @@ static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 
 /* nohup asks for that. A shell's `&` also ignores SIGINT, but one that is sent on purpose counts.
  */
-static bool stays_ignored(int number)
+bool signals_stays_ignored(int number)
 {
     struct sigaction inherited;
 
@@ -94,7 +91,7 @@ struct signals *signals_create(struct job *job)
     for (size_t i = 0; i < LENGTH(watched); i++) {
         ev_signal_init(&signals->watchers[i], on_signal, watched[i]);
         signals->watchers[i].data = signals;
-        if (!stays_ignored(watched[i]))
+        if (!signals_stays_ignored(watched[i]))
             ev_signal_start(job->loop, &signals->watchers[i]);
     }
     return signals;

@@ -8,3 +8,9 @@ void signals_block(void);
 
 struct signals *signals_create(struct job *job);
 void signals_destroy(struct signals *signals);
+
+/* `timeout` signals its child and then its own group, and that is one request, not two. */
+#define SIGNALS_ECHO_SECONDS 0.05
+
+/* Whether the caller has asked that this signal be ignored. */
+bool signals_stays_ignored(int number);

@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/pool/route.h"
@@ -39,8 +39,6 @@ static const char *variable(const char *name)
 char *pool_folder(void)
 {
     const char *named = variable(POOL_VARIABLE);
-    const char *state = variable("XDG_STATE_HOME");
-    const char *home = variable("HOME");
 
     if (named) {
         char *here = *named == '/' ? NULL : get_current_dir_name();
@@ -49,10 +47,7 @@ char *pool_folder(void)
         free(here);
         return folder;
     }
-    if (state && *state == '/')
-        return xasprintf("%s/muster/pool", state);
-    const struct passwd *user = home ? NULL : getpwuid(geteuid());
-    return xasprintf("%s/.local/state/muster/pool", home ? home : user ? user->pw_dir : "");
+    return file_state_path("pool");
 }
 
 bool pool_exists(void)

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/process.h"
@@ -113,4 +115,19 @@ void remote_command(const json_t *setup, const json_t *target, struct strv *argv
     }
     free(agent);
     free(path);
+}
+
+/* Other nodes have another PATH and directory, so a custom remote shell goes by its full path. */
+json_t *remote_shell(const struct strv *rsh)
+{
+    json_t *words = rsh->count > 0 ? wire_from_strv(rsh) : json_pack("[s]", "ssh");
+    char *here = getcwd(NULL, 0);
+    char *path =
+        rsh->count > 0 && here ? file_find_program(rsh->items[0], getenv("PATH"), here) : NULL;
+
+    if (path)
+        json_array_set_new(words, 0, wire_from_text(path));
+    free(path);
+    free(here);
+    return words;
 }

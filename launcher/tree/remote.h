@@ -16,3 +16,6 @@ void remote_command(const json_t *setup, const json_t *target, struct strv *argv
 /* Appends the files that make up this program: itself, and the libraries that it has loaded but
  * for the C library's own. */
 void remote_payload(struct strv *paths);
+
+/* The "rsh" of a setup, from the user's words or none: a new reference. */
+json_t *remote_shell(const struct strv *rsh);

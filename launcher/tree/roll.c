@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "alloc/roster.h"
 #include "base/env.h"
 #include "base/file.h"
 #include "base/hostrange.h"
@@ -45,6 +46,29 @@ const char *roll_program(enum site_kind site)
                                            [SITE_GRID_ENGINE] = "qrsh"};
 
     return programs[site];
+}
+
+enum site_kind roll_choose_site(enum site_kind site, const struct strv *rsh)
+{
+    char *launcher = site != SITE_NONE && rsh->count == 0
+                         ? file_find_program(roll_program(site), getenv("PATH"), ".")
+                         : NULL;
+    enum site_kind chosen = launcher ? site : SITE_NONE;
+
+    free(launcher);
+    return chosen;
+}
+
+/* A site's launcher starts the agent on this machine too, so that it gets what the site gives to
+ * tasks. That is needless only where the job stays inside the site's own process here. */
+bool roll_stays_here(enum site_kind site, size_t hosts, struct host host, const char *hostname)
+{
+    const char *slurm_name = getenv("SLURMD_NODENAME");
+
+    if (site != SITE_NONE && hosts > 1)
+        return false;
+    return site == SITE_SLURM ? slurm_name && strcmp(slurm_name, host.name) == 0
+                              : !host.user && roster_is_this_machine(host.name, hostname);
 }
 
 static void hand_over(struct roll *roll)
@@ -183,7 +207,9 @@ static void run(struct roll *roll, struct strv *argv, const struct strv *env, co
 
     *command = (struct command){roll, host ? xstrdup(host) : NULL};
     strv_adopt(argv, wire_text(setup, "agent"));
-    strv_add(argv, *wire_name(setup, "command") ? wire_name(setup, "command") : "agent");
+    wire_to_strv(json_object_get(setup, "command"), argv);
+    if (!json_object_get(setup, "command"))
+        strv_add(argv, "agent");
     strv_add(argv, "--listen");
     if (host)
         strv_addf(argv, "--name=%s", host);

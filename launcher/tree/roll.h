@@ -10,6 +10,7 @@
 #include <stdbool.h>
 
 #include "alloc/site.h"
+#include "base/strv.h"
 
 struct roll;
 
@@ -37,3 +38,10 @@ void roll_destroy(struct roll *roll);
 
 /* Whether that process is one of its commands, or with 0, whether any still runs. */
 bool roll_runs(const struct roll *roll, pid_t pid);
+
+/* The site whose launcher is to be used: none where it is missing, or the user names a remote
+ * shell. */
+enum site_kind roll_choose_site(enum site_kind site, const struct strv *rsh);
+
+/* Whether one of so many hosts is served by a child of this process, under that choice. */
+bool roll_stays_here(enum site_kind site, size_t hosts, struct host host, const char *hostname);
