@@ -19,11 +19,6 @@ struct review {
     bool is_new;
 };
 
-static const char *first_node(const struct job *job)
-{
-    return wire_name(json_array_get(job->grant, 0), "node");
-}
-
 static json_t *list_variables(const struct job *job, const json_t *terms)
 {
     struct strv env = {0};
@@ -51,7 +46,7 @@ static json_t *list_variables(const struct job *job, const json_t *terms)
 
 void batch_send(struct job *job)
 {
-    struct member *node = members_find_up(job->pool->members, first_node(job));
+    struct member *node = members_find_up(job->pool->members, job_first_node(job));
     struct error error;
 
     if (!node || job->outcome)
@@ -75,7 +70,7 @@ void batch_send(struct job *job)
 
 void batch_signal(struct job *job, json_t *signal)
 {
-    member_send(members_find_up(job->pool->members, first_node(job)), POOL_KILL,
+    member_send(members_find_up(job->pool->members, job_first_node(job)), POOL_KILL,
                 json_pack("{so sO*}", "id", id_to_json(job->id), "signal", signal));
 }
 
@@ -86,7 +81,7 @@ static struct job *find_attempt(struct pool *pool, const char *node, const json_
 
     return job && job->kind == JOB_BATCH && job->state == JOB_RUNNING && !job->outcome &&
                    job->attempts == wire_int(attempt, "attempt") &&
-                   strcmp(first_node(job), node) == 0
+                   strcmp(job_first_node(job), node) == 0
                ? job
                : NULL;
 }
@@ -104,7 +99,7 @@ void batch_collect(struct pool *pool, const char *node, const json_t *ended)
 
 static bool runs_script_on(const struct job *job, const char *node)
 {
-    return job->kind == JOB_BATCH && strcmp(first_node(job), node) == 0;
+    return job->kind == JOB_BATCH && strcmp(job_first_node(job), node) == 0;
 }
 
 static bool uses(const struct job *job, const char *node)

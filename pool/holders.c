@@ -10,6 +10,7 @@
 #include "pool/folder.h"
 #include "pool/jobs.h"
 #include "pool/journal.h"
+#include "pool/members.h"
 
 #define RETURN_SECONDS 60.0  /* for a holder whose link is lost */
 #define REVOKE_SECONDS 30.0  /* for one that has been told to end, beyond its grace */
@@ -269,18 +270,27 @@ void holders_collect(struct holders *holders)
     json_decref(releases);
 }
 
+/* A step's holder calls through its job's first node. */
+static bool is_cut_off(const struct job *job)
+{
+    return job->parent && !members_find_up(job->pool->members, job_first_node(job->parent));
+}
+
 static void on_collection(struct ev_loop *loop, ev_timer *watcher, int events)
 {
     struct holders *holders = watcher->data;
 
+    ev_timer_stop(loop, watcher);
     holders_collect(holders);
     for (size_t i = 0; i < holders->jobs.count; i++) {
-        const struct job *job = queue_at(&holders->jobs, i);
+        struct job *job = queue_at(&holders->jobs, i);
 
-        if (!job->caller && !job->outcome)
-            return;
+        if (job->caller || job->outcome)
+            continue;
+        if (is_cut_off(job))
+            holders_await(job);
+        ev_timer_again(loop, watcher);
     }
-    ev_timer_stop(loop, watcher);
 }
 
 struct holders *holders_create(struct pool *pool)

@@ -139,6 +139,11 @@ json_t *job_list_nodes(const struct job *job)
     return text;
 }
 
+const char *job_first_node(const struct job *job)
+{
+    return wire_name(json_array_get(job->grant, 0), "node");
+}
+
 json_t *job_grant_on(const struct job *job, const char *node)
 {
     for (size_t i = 0; i < json_array_size(job->grant); i++)

@@ -90,7 +90,8 @@ int job_make_order(struct job *job, const json_t *terms, struct demand *demand, 
 int job_count_granted(const struct job *job, const char *member);
 /* The grant's nodes in range notation, as a new string, or null. */
 json_t *job_list_nodes(const struct job *job);
-/* Its entry of the grant, or NULL. */
+/* These belong to the grant. The second is a node's entry, or NULL. */
+const char *job_first_node(const struct job *job);
 json_t *job_grant_on(const struct job *job, const char *node);
 
 /* Writes the row, within the store's transaction. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -109,6 +110,7 @@ static int open_store(struct manager *manager, const struct strv *rsh, struct er
     struct pool *pool = &manager->pool;
     char *path = folder_path(pool->folder, DATABASE_FILE);
 
+    mknod(path, S_IFREG | 0600, 0); /* SQLite would let others read it; a failure shows below */
     pool->store = store_open(path, !manager->is_private, error);
     free(path);
     if (!pool->store)

@@ -216,6 +216,22 @@ static int enlist_surroundings(struct members *members, struct error *error)
     return 0;
 }
 
+/* The allocation that they came from may have ended along with the last musterd. */
+static bool remove_borrowed(struct members *members)
+{
+    bool found = false;
+
+    for (size_t i = 0; i < members->all.count; i++) {
+        struct member *member = queue_at(&members->all, i);
+
+        if (wire_bool(member_settings(member), "borrowed")) {
+            change(members, member, "removed", json_true());
+            found = true;
+        }
+    }
+    return found;
+}
+
 int members_load(struct members *members, const char *hosts, struct error *error)
 {
     struct hosts *wanted = hosts ? parse_hosts(hosts, error) : NULL;
@@ -223,7 +239,8 @@ int members_load(struct members *members, const char *hosts, struct error *error
 
     if (result == 0 && wanted)
         enlist(members, wanted, false);
-    else if (result == 0 && members_count(members).all == 0)
+    else if (result == 0 && ((site_detect() != SITE_NONE && remove_borrowed(members)) ||
+                             members_count(members).all == 0))
         result = enlist_surroundings(members, error);
     hosts_destroy(wanted);
     return result;
