@@ -1,10 +1,8 @@
 /* One node's entry in a pool's GRANT: see launcher/pool/protocol.h. */
 #pragma once
 
+#include "launcher/protocol.h" /* GRANT_VARIABLE */
 #include "topo/devices.h"
-
-/* What a door's command finds: the entry, as JSON. */
-#define GRANT_VARIABLE "MUSTER_GRANT"
 
 /* For each runtime that has any of the node's devices, sets the variables that show only those of
  * the entry. Call devices_narrow() first, with the environment in which the pool was started. */
