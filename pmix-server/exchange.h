@@ -38,6 +38,8 @@ struct exchange {
 
     /* The server cannot go on. */
     void (*fail)(void *context, const char *why);
+    /* A rank's library has something to tell the user, as its other ranks' may. */
+    void (*say)(void *context, const char *text);
 
     /* Joins the data of every node that has members, in any order. Operations with the same
      * purpose and members match in the order in which each node starts them. The answer has a

@@ -341,10 +341,15 @@ static void serve(void *item)
     case UPCALL_FINALIZED:
         exchange->advance(exchange->context, world, rank, WIREUP_FINALIZED);
         break;
-    case UPCALL_ABORT: {
+    case UPCALL_ABORT:
+    case UPCALL_LOG: {
         char *message = wire_text(upcall->details, "message");
 
-        exchange->abort(exchange->context, world, rank, wire_int(upcall->details, "code"), message);
+        if (upcall->kind == UPCALL_ABORT)
+            exchange->abort(exchange->context, world, rank, wire_int(upcall->details, "code"),
+                            message);
+        else if (*message)
+            exchange->say(exchange->context, message);
         upcall_answer(upcall, NULL, NULL, 0);
         free(message);
         break;

@@ -184,6 +184,19 @@ static pmix_status_t on_abort(const pmix_proc_t *proc, void *object, int code, c
         data);
 }
 
+/* Open MPI 5 sends its error texts this way. Without a taker libpmix drops them, or crashes. */
+static void on_log(const pmix_proc_t *proc, const pmix_info_t entries[], size_t count,
+                   const pmix_info_t info[], size_t info_count, pmix_op_cbfunc_t done, void *data)
+{
+    struct buffer text = {0};
+
+    for (size_t i = 0; i < count; i++)
+        if (entries[i].value.type == PMIX_STRING && entries[i].value.data.string)
+            buffer_printf(&text, "%s", entries[i].value.data.string);
+    post_plain(UPCALL_LOG, json_pack("{so}", "message", wire_from_text(text.data)), done, data);
+    buffer_release(&text);
+}
+
 static pmix_status_t on_fence(const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
                               size_t info_count, char *bytes, size_t size, pmix_modex_cbfunc_t done,
                               void *data)
@@ -314,6 +327,7 @@ pmix_server_module_t *upcall_module(struct mailbox *mailbox, const struct gate *
         .connect = on_connect,
         .disconnect = on_disconnect,
         .query = on_query,
+        .log = on_log,
         .job_control = on_job_control,
         .group = on_group,
     }};

@@ -13,6 +13,7 @@ enum upcall_kind {
     UPCALL_CONNECTED, /* details: world, rank */
     UPCALL_FINALIZED, /* the same */
     UPCALL_ABORT,     /* and code, message */
+    UPCALL_LOG,       /* message */
     UPCALL_FETCH,     /* world, rank */
     UPCALL_GATHER,    /* purpose, members; with data */
     UPCALL_CONNECT,   /* purpose, members */

@@ -33,6 +33,8 @@ behaves() {
 
 @test "Open MPI 5 does" {
     behaves openmpi5
+    OMPI_MCA_pml=absent launch -n 2 ./world 2
+    equal "$(grep -c 'A requested component was not found' <<<"$stderr")" 1
 }
 
 @test "MPICH 4 does" {

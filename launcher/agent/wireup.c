@@ -109,6 +109,16 @@ static void on_fail(void *context, const char *why)
     node_fail(((const struct wireup *)context)->node, why);
 }
 
+static void on_say(void *context, const char *text)
+{
+    size_t length = strlen(text);
+
+    while (length > 0 && text[length - 1] == '\n')
+        length--;
+    node_warn(((const struct wireup *)context)->node, "the MPI library says:\n%.*s", (int)length,
+              text);
+}
+
 static void on_gather(void *context, const char *purpose, json_t *members, const char *data,
                       size_t size, struct completion completion)
 {
@@ -213,10 +223,11 @@ struct wireup *wireup_create(const struct node *node, struct wireup_owner owner)
 {
     struct wireup *wireup = xmalloc(sizeof *wireup);
 
-    *wireup = (struct wireup){node,
-                              owner,
-                              {wireup, on_advance, on_abort, on_fail, on_gather, on_fetch, on_call},
-                              gather_create(node->tree, locate, wireup)};
+    *wireup = (struct wireup){
+        node,
+        owner,
+        {wireup, on_advance, on_abort, on_fail, on_say, on_gather, on_fetch, on_call},
+        gather_create(node->tree, locate, wireup)};
     return wireup;
 }
 
