@@ -14,7 +14,8 @@
 /* What an agent that waits to be called writes: the mark, then name, address, port and key. */
 #define ANNOUNCEMENT_MARK "@muster-waiting "
 
-
+/* In a pool, an agent finds here its node's entry of the GRANT in launcher/pool/protocol.h. */
+#define GRANT_VARIABLE "MUSTER_GRANT"
 
 enum address {
     TO_LAUNCHER = -1,

@@ -16,7 +16,6 @@
 #include "launcher/protocol.h"
 #include "launcher/usage/reaper.h"
 #include "rdma/fabric.h"
-#include "launcher/node/grant.h"
 
 /* What ranks leave behind has this long to close their streams, as a `tee` would. */
 #define STRAY_PATIENCE 0.5

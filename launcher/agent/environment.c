@@ -11,7 +11,7 @@
 #include "launcher/agent/hints.h"
 #include "launcher/agent/staging.h"
 #include "launcher/pool/protocol.h"
-#include "launcher/node/grant.h"
+#include "launcher/protocol.h"
 
 enum meaning {
     RANK,

@@ -15,7 +15,6 @@
 #include "launcher/pool/hold.h"
 #include "launcher/pool/link.h"
 #include "launcher/protocol.h"
-#include "launcher/node/grant.h"
 
 struct lease {
     struct hold *hold;
