@@ -19,7 +19,7 @@ start_pool() {
 
 # allocate OPTIONS... COMMAND...: sets as launch does.
 allocate() {
-    run --separate-stderr timeout -k 2 60 muster alloc "$@" 3>&-
+    run --separate-stderr timeout -k 2 60 muster alloc "$@"
     printf 'status %s\nstdout: %.2000s\nstderr: %.2000s\n' "$status" "$output" "$stderr"
 }
 
@@ -106,8 +106,8 @@ kill_musterd() {
     failed 124 "time limit"
     allocate sh -c 'muster cancel $MUSTER_JOB_ID; exec sleep 100'
     failed 143 "cancelled"
-    allocate absent-program
-    failed 127 "cannot run absent-program"
+    allocate /dev/null
+    failed 126 "cannot run /dev/null"
     allocate -l true
     failed 125 "--label is for 'muster run'"
 }
