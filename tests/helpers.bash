@@ -112,9 +112,11 @@ failed() {
     contains "${stderr:-$(<err)}" "$2"
 }
 
-marked_processes() {
-    env -u TEST_MARK grep -lsFxz "TEST_MARK=$TEST_MARK" /proc/[0-9]*/environ | env -u TEST_MARK cut -d / -f 3
-}
+marked_processes() (
+    mark=$TEST_MARK
+    unset TEST_MARK
+    grep -lsFxz "TEST_MARK=$mark" /proc/[0-9]*/environ | cut -d / -f 3
+)
 
 no_process_is_left() {
     [[ -z $(marked_processes) ]]

@@ -91,9 +91,9 @@ take_two_cores() {
 }
 
 @test "a plan of a million ranks is whole" {
-    muster plan --topology 'pack:2 core:32 pu:2' -n 1000000 --ntasks-per-node 64 --json >plan
-    equal "$(grep -c '"rank":' plan)" 1000000
-    contains "$(tail -n 2 plan)" '"rank": 999999, "node": "node15625", "cpus": "126-127"'
+    muster plan --topology 'pack:2 core:32 pu:2' -n 1000000 --ntasks-per-node 64 --json >saved
+    equal "$(grep -c '"rank":' saved)" 1000000
+    contains "$(tail -n 2 saved)" '"rank": 999999, "node": "node15625", "cpus": "126-127"'
 }
 
 @test "OpenMP is told of -c, unless the user has spoken" {
@@ -162,8 +162,8 @@ take_two_cores() {
         rm -f other
         muster run sh -c 'echo $$ $PPID; exec sleep 100' >other 2>/dev/null 3>&- &
         eventually has_lines 1 other
-        read -r other agent <other
-        equal "$(mask_of "$other")" "$second"
+        read -r pid agent <other
+        equal "$(mask_of "$pid")" "$second"
         eventually mask_is "$first"
         if [[ $victim == agent ]]; then kill -KILL "$agent"; else kill -KILL $!; fi
         eventually mask_is "$whole"

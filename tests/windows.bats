@@ -118,7 +118,8 @@ SCRIPT
     wait "${workers[@]}"
     eventually no_process_is_left
     no_window_is_held
-    equal "$(ls -d window* clashes hung 2>/dev/null | xargs)" "window0 window1 window2 window3 window4 window5"
+    [[ ! -e clashes && ! -e hung ]]
+    equal "$(echo window*)" "window0 window1 window2 window3 window4 window5"
     has_lines $((jobs * 10)) ran
 }
 
