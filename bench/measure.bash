@@ -198,3 +198,34 @@ footprint_row() {
         column=$((column + 2))
     done
 }
+
+limit_heading() {
+    table_line Figure Measured Target Met
+    echo '|---|--:|---|---|'
+}
+
+# limit_line TITLE FIGURE LIMIT UNIT
+limit_line() {
+    table_line "$1" "$2" "under $3 $4" \
+        "$(awk -v n="$2" -v limit="$3" 'BEGIN { print (n ~ /^[0-9.]+$/ && n + 0 < limit ? "yes" : "no") }')"
+}
+
+# queue_row TITLE JOBS [NAME COMMAND]...: times each command in a pool where so many jobs wait.
+queue_row() {
+    local -x MUSTER_POOL=$work/queue
+    local title=$1 pair pid
+    chosen "$title" || return 0
+    if muster pool start && muster nodes drain "$(muster nodes | awk 'NR == 2 { print $1 }')" &&
+        timeout -k 5 300 "$MUSTER_BUILD/bench/flood" "$2"; then
+        for ((pair = 3; pair < $#; pair += 2)); do
+            BUDGET=1 take_turns time_once "${@:pair+1:1}"
+            limit_line "$title: ${*:pair:1}" "$(figure 0 1)" 50 ms
+        done
+        pid=$(muster pool status --json | grep -Eo '"pid": [0-9]+')
+        limit_line "$title: musterd's peak memory" \
+            "$(rounded "$(awk '$1 == "VmHWM:" { print $2 / 1024 }' "/proc/${pid##* }/status")")" 128 MiB
+    else
+        touch "$work/failed"
+    fi
+    muster pool stop --force
+}

@@ -5,8 +5,9 @@
 #   row "Tuning" "muster run -n 2 ./job-openmpi4 2" \
 #       "--no-tune" - "muster run --no-tune -n 2 ./job-openmpi4 2"
 #
-# Commands run in a scratch folder with job-LIBRARY, pingpong, wrapper, and the text files 10MB
-# and 150MB. Paths from outside are reached through links there, so no word holds a space.
+# Commands run in a scratch folder with job-LIBRARY, pingpong, wrapper, array, repeat, and the text
+# files 10MB and 150MB. Paths from outside are reached through links there, so no word holds a space.
+# shellcheck disable=SC2034,SC2154 # these are shared with measure.bash
 
 NO_PROBES=OMPI_MCA_mtl=^psm,psm2,ofi
 HYDRA=mpiexec.hydra
@@ -110,4 +111,27 @@ many_hosts() {
     on_hosts true_over_sshd 64 with-slurm with-sshd
     on_hosts true_with_delay 64 with-delay with-slurm with-sshd
     on_hosts output_from_hosts 16
+}
+
+# Slurm's host claims 128 CPUs, which suits it best. The pool has the machine's real cores.
+pool_against_slurm() {
+    local slurm='' LEAST_ROUNDS=${BENCH_ROUNDS:-2}
+    [[ ${TESTBED_DIR:-} && ${SLURM_CONF:-} == "$TESTBED_DIR"/* ]] || slurm="./Slurm "
+    [[ $mode != measure ]] || muster pool start
+    row "Job array, fully accounted" "./array muster 300" Slurm 20 "$slurm./array sbatch 300"
+    row "200 launches inside one allocation" "muster alloc ./repeat 200 muster run /bin/true" \
+        "srun steps" 10 "${slurm}salloc -Q ./repeat 200 srun --mpi=none /bin/true"
+    [[ $mode != measure ]] || muster pool stop --force
+}
+
+pool() {
+    on_hosts pool_against_slurm 1 with-slurm
+}
+
+long_queue() {
+    queue_row "100,000 jobs queued" 100000 \
+        submission "muster batch --wrap true" \
+        "listing by name" "muster queue --name job50000" \
+        "listing by state" "muster queue --state running" \
+        "account by ID" "muster acct 50000"
 }
