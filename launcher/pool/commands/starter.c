@@ -14,6 +14,7 @@
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/route.h"
 #include "launcher/process.h"
+#include "launcher/tree/remote.h"
 
 enum {
     READY_FD = 3,
@@ -67,6 +68,7 @@ static char *list_hosts(const struct hosts *hosts)
 static void make_command(const char *folder, const struct request *request, struct strv *argv)
 {
     char *own = process_own_path();
+    json_t *rsh = remote_shell(&request->rsh);
 
     strv_addf(argv, "%.*smusterd", (int)(basename(own) - own), own);
     strv_add(argv, "--folder");
@@ -76,16 +78,12 @@ static void make_command(const char *folder, const struct request *request, stru
         strv_adopt(argv, list_hosts(request->hosts));
     }
     for (size_t i = 0; i < request->rsh.count; i++) {
-        const char *word = request->rsh.items[i];
-        bool is_relative = i == 0 && *word != '/' && strchr(word, '/');
-        char *here = is_relative ? get_current_dir_name() : NULL;
-
         strv_add(argv, "--rsh");
-        strv_addf(argv, "%s%s%s", here ? here : "", here ? "/" : "", word);
-        free(here);
+        strv_adopt(argv, wire_to_text(json_array_get(rsh, i)));
     }
     strv_add(argv, "--ready-fd");
     strv_addf(argv, "%d", READY_FD);
+    json_decref(rsh);
     free(own);
 }
 
