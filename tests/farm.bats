@@ -167,7 +167,6 @@ load farm
     failed 125 "a farm that still runs"
     kill -INT "$launcher"
     await_launcher
-    stderr=
     failed 130 "2 did not finish"
     equal "$(<out)" $'a\nbye'
     no_process_is_left

@@ -80,5 +80,16 @@ meet() {
     run --separate-stderr timeout 30 salloc -Q -N 2 -n 2 muster farm --record record list
     echo "$stderr"
     printed "n1 n1|n2 n2"
-    no_host_has_leftovers
+    eventually no_host_has_leftovers
+}
+
+@test "when Slurm signals the workers, the farm stops and the line is left for --resume" {
+    repeat 2 "$(meet 2)"'; trap "exit 0" TERM; echo $PPID >worker-$(hostname); '"$(await go)"
+    timeout 30 salloc -Q -N 2 -n 2 muster farm --record record list >out 2>err 3>&- &
+    launcher=$!
+    eventually has_lines 1 worker-n1
+    eventually has_lines 1 worker-n2
+    kill -TERM "$(<worker-n2)"
+    await_launcher
+    failed 143 "2 did not finish"
 }

@@ -49,18 +49,28 @@ start_pool() {
     printed "world of $ranks"
 }
 
-@test "it outlives musterd, and ends when it is cancelled" {
+@test "it outlives musterd" {
     start_pool n2
-    list "touch began; $(await go)" 'touch again; sleep 100'
+    list "touch began; $(await go)" "touch again; $(await end)"
     farm_in_background -j 1 list
     eventually test -e began
     kill_musterd
     touch go
     eventually test -e again
     must pool start
+    touch end
+    await_launcher
+    equal "$status" 0
+    eventually is 1 completed
+}
+
+@test "it ends when it is cancelled" {
+    start_pool n2
+    list true 'touch began; sleep 100'
+    farm_in_background -j 1 list
+    eventually test -e began
     must cancel 1
     await_launcher
-    stderr=
     failed 143 "1 was cancelled"
     contains "$(<err)" "1 of 2 lines succeeded"
     eventually is 1 cancelled

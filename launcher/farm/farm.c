@@ -225,6 +225,16 @@ static void on_revoked(void *context, const char *reason)
         say(farm, "the pool has ended %s: %s", id, reason);
     }
     stop(farm, status, SIGTERM);
+    farm->stop_status = status; /* a worker may have learnt of it first */
+}
+
+static void on_evicted(void *context, const char *name)
+{
+    struct farm *farm = context;
+
+    if (!farm->stop_status)
+        say(farm, "stopping, since the worker on %s has been asked to end", name);
+    stop(farm, STATUS_SIGNAL + SIGTERM, SIGTERM);
 }
 
 static void on_unwritable(void *farm, const char *stream, int cause)
@@ -330,7 +340,7 @@ static void start_fleet(struct farm *farm, int most)
         setup,
         most,
         request->overcommit && farm->order->most,
-        {farm, ask_for_review, on_news, on_returned, on_ended, on_fetched, on_used},
+        {farm, ask_for_review, on_news, on_returned, on_ended, on_fetched, on_evicted, on_used},
         take_line});
     json_decref(setup);
     free(launch);

@@ -164,6 +164,9 @@ static void on_frame(void *context, struct frame *frame)
     case FARM_RETURNED:
         take_returned(hand, json_object_get(body, "numbers"));
         break;
+    case FARM_EVICTED:
+        hand->owner.evicted(hand->owner.context, hand->name);
+        break;
     case FARM_USAGE:
         hand->owner.used(hand->owner.context, body);
         break;

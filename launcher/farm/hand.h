@@ -18,6 +18,7 @@ struct hand_owner {
     /* With a FARM_ENDED, which is made up for the lines of a worker that is lost. */
     void (*ended)(void *context, struct hand *hand, struct line *line, struct frame *report);
     void (*fetched)(void *context, struct frame *piece);
+    void (*evicted)(void *context, const char *name);
     void (*used)(void *context, const json_t *usage);
 };
 

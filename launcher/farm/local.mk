@@ -22,3 +22,6 @@ libmuster_a_SOURCES += \
 dist_man_MANS += man/muster-farm.1
 pool_tests += tests/farm.bats tests/farm_hosts.bats tests/farm_pool.bats
 EXTRA_DIST += tests/farm.bash tests/records bench/farm.bash
+
+unit_tests += tests/unit/farm_test
+tests_unit_farm_test_SOURCES = tests/unit/farm_test.c

@@ -150,12 +150,11 @@ static void draw_progress(struct printer *printer)
 {
     pid_t foreground = tcgetpgrp(STDERR_FILENO);
 
-    if (!printer->is_mid_line && (foreground < 0 || foreground == getpgrp()) &&
-        (*printer->progress || printer->is_shown)) {
+    if (!printer->is_mid_line && (foreground < 0 || foreground == getpgrp())) {
         char *text = xasprintf(ERASE "%s", printer->progress);
 
         put(printer, text);
-        printer->is_shown = *printer->progress;
+        printer->is_shown = true;
         free(text);
     }
     free(printer->progress);
@@ -197,7 +196,8 @@ static void check_sinks(struct printer *printer)
 static bool step(struct printer *printer, struct item *item)
 {
     int stream = item->left[OUT] > 0 ? OUT : ERR;
-    bool needs_more = item->left[stream] > 0 && item->used == frame_data_size(item->piece);
+    bool needs_more =
+        item->line && item->left[stream] > 0 && item->used == frame_data_size(item->piece);
 
     if (item->line && (printer->has_failed || (needs_more && !hand_state(item->hand)->is_up)))
         item->is_cut = true;

@@ -25,7 +25,7 @@ void printer_take_piece(struct printer *printer, struct frame *piece);
 /* Queues text for stderr. */
 void printer_say(struct printer *printer, const char *text);
 
-/* Whether stderr can show a line that is rewritten, and so replaces it; "" takes it away. */
+/* Whether stderr can show a line that is rewritten, and replaces that line. */
 bool printer_has_terminal(const struct printer *printer);
 void printer_show(struct printer *printer, const char *text);
 

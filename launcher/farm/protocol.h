@@ -30,5 +30,6 @@ enum farm_message {
                     * as data, or is left to be fetched. */
     FARM_PIECE,    /* the next bytes of a line's output; none if they cannot be read */
     FARM_RETURNED, /* {"numbers"} of lines that it will not start */
+    FARM_EVICTED,  /* the site that has started it wants its jobs to end */
     FARM_USAGE,    /* {"user_seconds", "system_seconds", "peak_memory_bytes"} of all jobs */
 };

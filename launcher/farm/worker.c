@@ -27,6 +27,7 @@ struct chair {
 
 struct worker {
     struct ev_loop *loop;
+    bool is_managed; /* started by a pool or a site */
     struct channel *farm;
     struct pulse *pulse;
     double timeout;
@@ -100,11 +101,6 @@ static void on_farm_gone(void *context, const char *why)
     ev_break(((struct worker *)context)->loop, EVBREAK_ALL);
 }
 
-static void on_fatal_signal(struct ev_loop *loop, ev_signal *watcher, int events)
-{
-    ev_break(loop, EVBREAK_ALL);
-}
-
 /* A farm that has been suspended is silent. */
 static void adjust_pulse(struct worker *worker)
 {
@@ -157,12 +153,8 @@ static void give_back(struct worker *worker, size_t count)
     tell(worker, FARM_RETURNED, json_pack("{so}", "numbers", numbers));
 }
 
-static void take_signal(struct worker *worker, const char *name)
+static void pass_signal(struct worker *worker, int number)
 {
-    int number;
-
-    if (quantity_parse_signal(name, &number, &(struct error){0}) < 0)
-        return;
     bool is_final = number != SIGTSTP && number != SIGCONT;
     worker->is_paused = number == SIGTSTP;
     adjust_pulse(worker);
@@ -175,6 +167,20 @@ static void take_signal(struct worker *worker, const char *name)
             attempt_signal(worker->chairs[i].attempt, number);
     }
     ask_to_fill(worker);
+}
+
+/* A site signals all of a job, and leaves it time to end. Elsewhere only this node goes.
+ */
+static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
+{
+    struct worker *worker = watcher->data;
+
+    if (!worker->is_managed || watcher->signum == AGENT_ORPHAN_SIGNAL) {
+        ev_break(loop, EVBREAK_ALL);
+        return;
+    }
+    tell(worker, FARM_EVICTED, NULL);
+    pass_signal(worker, SIGTERM);
 }
 
 static void send_piece(struct worker *worker, int number)
@@ -208,7 +214,7 @@ static void take_leave(struct worker *worker)
     tell(worker, FARM_USAGE,
          json_pack("{sf sf sI}", "user_seconds", seconds_of(usage.ru_utime), "system_seconds",
                    seconds_of(usage.ru_stime), "peak_memory_bytes",
-                   (json_int_t)(usage.ru_maxrss * SIZE_KIB)));
+                   (json_int_t)usage.ru_maxrss * SIZE_KIB));
     ev_break(worker->loop, EVBREAK_ALL);
 }
 
@@ -217,6 +223,7 @@ static void on_frame(void *context, struct frame *frame)
     struct worker *worker = context;
     const json_t *body = frame_body(frame);
     int type = frame_type(frame);
+    int number;
 
     if (type == FARM_LINE) {
         queue_push(&worker->waiting,
@@ -230,8 +237,9 @@ static void on_frame(void *context, struct frame *frame)
         give_back(worker, (size_t)wire_int(body, "count"));
     } else if (type == FARM_FETCH) {
         send_piece(worker, frame_from(frame));
-    } else if (type == FARM_SIGNAL) {
-        take_signal(worker, wire_name(body, "signal"));
+    } else if (type == FARM_SIGNAL &&
+               quantity_parse_signal(wire_name(body, "signal"), &number, &(struct error){0}) == 0) {
+        pass_signal(worker, number);
     } else if (type == FARM_END) {
         take_leave(worker);
     }
@@ -261,14 +269,16 @@ int worker_run(int in, int out, enum relay_parent parent, const struct scratch *
 {
     /* Pipes come and go with every job, and epoll would have to be told of each. */
     struct worker worker = {
-        ev_loop_new(EVBACKEND_POLL | EVFLAG_SIGNALFD | EVFLAG_NOSIGMASK | EVFLAG_NOENV)};
+        ev_loop_new(EVBACKEND_POLL | EVFLAG_SIGNALFD | EVFLAG_NOSIGMASK | EVFLAG_NOENV),
+        parent == RELAY_TO_SOCKET};
 
     if (!worker.loop)
         return STATUS_ERROR;
     prctl(PR_SET_NAME, "muster-worker");
     reaper_open(worker.loop, NULL, NULL);
     for (size_t i = 0; i < LENGTH(fatal_signals); i++) {
-        ev_signal_init(&worker.signals[i], on_fatal_signal, fatal_signals[i]);
+        ev_signal_init(&worker.signals[i], on_signal, fatal_signals[i]);
+        worker.signals[i].data = &worker;
         ev_signal_start(worker.loop, &worker.signals[i]);
     }
     ev_idle_init(&worker.filler, on_fill);
