@@ -167,7 +167,8 @@ load farm
     failed 125 "a farm that still runs"
     kill -INT "$launcher"
     await_launcher
-    failed 130 "2 did not finish"
+    equal "$status" 130
+    contains "$(<err)" "2 did not finish"
     equal "$(<out)" $'a\nbye'
     no_process_is_left
     rm began
