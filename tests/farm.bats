@@ -178,6 +178,21 @@ load farm
     [[ -e began ]]
 }
 
+@test "a stalled reader holds back the jobs, but not Ctrl-C" {
+    repeat 2000 'echo >>ran; seq 20000'
+    mkfifo out
+    exec 5<>out
+    farm_in_background list
+    eventually has_lines 100 ran
+    sleep 0.5
+    kill -INT "$launcher"
+    PATIENCE=8 eventually has_ended "$launcher"
+    exec 5>&-
+    contains "$(<err)" "did not finish"
+    (($(wc -l <ran) < 2000))
+    eventually no_process_is_left
+}
+
 @test "SIGKILL of the farm, its worker or the keeper leaves nothing, and the record holds" {
     local victim
     list 'echo a' '[ -e go ] || { (setsid sleep 100 &); echo $PPID >worker; sleep 100; }'

@@ -21,6 +21,7 @@
 #define FIRST_NOTE_SECONDS 30.0 /* without a terminal; then ever rarer */
 #define LAST_NOTE_SECONDS 900.0
 #define PARTING_SECONDS 5.0
+#define READER_SECONDS 2.0 /* for the last output of a farm that has been stopped */
 
 enum {
     LAUNCH_ID_DIGITS = 12,
@@ -151,6 +152,8 @@ static void on_review(struct ev_loop *loop, ev_idle *watcher, int events)
     } else if (census.out == 0 && unprinted == 0 &&
                (farm->stop_status || census.usable == 0 || agenda_is_empty(farm->agenda))) {
         close_down(farm);
+    } else if (census.out == 0 && farm->stop_status && farm->deadline.repeat > READER_SECONDS) {
+        set_deadline(farm, READER_SECONDS);
     }
 }
 
@@ -163,8 +166,10 @@ static void on_deadline(struct ev_loop *loop, ev_timer *watcher, int events)
     if (farm->stop_status && (farm->is_closing || farm->is_overdue))
         ev_break(loop, EVBREAK_ALL);
     farm->is_overdue = true;
-    if (!farm->is_closing)
+    if (!farm->is_closing) {
+        printer_abandon(farm->printer);
         close_down(farm);
+    }
     set_deadline(farm, REDRAW_SECONDS);
     ask_for_review(farm);
 }

@@ -37,6 +37,7 @@ struct printer {
     struct printer_owner owner;
     struct sink *sinks[STREAMS];
     bool has_failed;
+    bool is_abandoned;
     struct queue items;
 
     bool has_terminal;
@@ -199,7 +200,8 @@ static bool step(struct printer *printer, struct item *item)
     bool needs_more =
         item->line && item->left[stream] > 0 && item->used == frame_data_size(item->piece);
 
-    if (item->line && (printer->has_failed || (needs_more && !hand_state(item->hand)->is_up)))
+    if (item->line && (printer->has_failed || printer->is_abandoned ||
+                       (needs_more && !hand_state(item->hand)->is_up)))
         item->is_cut = true;
     if (item->is_cut || item->left[stream] <= 0) {
         queue_pop(&printer->items);
@@ -217,9 +219,15 @@ static bool step(struct printer *printer, struct item *item)
     return !needs_more;
 }
 
+void printer_abandon(struct printer *printer)
+{
+    printer->is_abandoned = true;
+}
+
 static bool is_writing(const struct printer *printer)
 {
-    return sink_backlog(printer->sinks[OUT]) + sink_backlog(printer->sinks[ERR]) > 0;
+    return sink_backlog(printer->sinks[ERR]) > 0 ||
+           (!printer->is_abandoned && sink_backlog(printer->sinks[OUT]) > 0);
 }
 
 /* Each write ends before the next begins, since both streams may lead to one place. */

@@ -29,6 +29,9 @@ void printer_say(struct printer *printer, const char *text);
 bool printer_has_terminal(const struct printer *printer);
 void printer_show(struct printer *printer, const char *text);
 
+/* Gives up on stdout and on the jobs' output, so that messages get past a stalled reader. */
+void printer_abandon(struct printer *printer);
+
 /* Writes what it can. Only this calls `printed` and `failed`. */
 void printer_advance(struct printer *printer);
 
