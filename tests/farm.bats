@@ -167,8 +167,8 @@ load farm
     failed 125 "a farm that still runs"
     kill -INT "$launcher"
     await_launcher
-    stderr=
-    failed 130 "2 did not finish"
+    equal "$status" 130
+    contains "$(<err)" "2 did not finish"
     equal "$(<out)" $'a\nbye'
     no_process_is_left
     rm began
@@ -176,6 +176,21 @@ load farm
     farm --resume list
     printed c
     [[ -e began ]]
+}
+
+@test "a stalled reader holds back the jobs, but not Ctrl-C" {
+    repeat 2000 'echo >>ran; seq 20000'
+    mkfifo out
+    exec 5<>out
+    farm_in_background list
+    eventually has_lines 100 ran
+    sleep 0.5
+    kill -INT "$launcher"
+    PATIENCE=8 eventually has_ended "$launcher"
+    exec 5>&-
+    contains "$(<err)" "did not finish"
+    (($(wc -l <ran) < 2000))
+    eventually no_process_is_left
 }
 
 @test "SIGKILL of the farm, its worker or the keeper leaves nothing, and the record holds" {

@@ -25,9 +25,12 @@ void printer_take_piece(struct printer *printer, struct frame *piece);
 /* Queues text for stderr. */
 void printer_say(struct printer *printer, const char *text);
 
-/* Whether stderr can show a line that is rewritten, and so replaces it; "" takes it away. */
+/* Whether stderr can show a line that is rewritten, and replaces that line. */
 bool printer_has_terminal(const struct printer *printer);
 void printer_show(struct printer *printer, const char *text);
+
+/* Gives up on stdout and on the jobs' output, so that messages get past a stalled reader. */
+void printer_abandon(struct printer *printer);
 
 /* Writes what it can. Only this calls `printed` and `failed`. */
 void printer_advance(struct printer *printer);
