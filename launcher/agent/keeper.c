@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,18 +11,6 @@
 #include "launcher/agent/family.h"
 #include "launcher/agent/scratch.h"
 #include "launcher/protocol.h"
-
-/* From here on signals arrive only through the event loop, and ranks inherit no ignored ones. */
-static void block_signals(void)
-{
-    sigset_t all;
-
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
-    /* signal() refuses the C library's own two, which posix_spawn() leaves ignored. */
-    for (int number = 1; number < NSIG; number++)
-        syscall(SYS_rt_sigaction, number, &(struct sigaction){0}, NULL, NSIG / 8);
-}
 
 static int become_agent(const struct keeper_setting *setting, const struct scratch *scratch,
                         pid_t keeper)
@@ -57,10 +44,8 @@ int keeper_run(const struct keeper_setting *setting)
     struct error error;
     pid_t keeper = getpid();
 
-    block_signals();
+    family_found(KEEPER_NAME);
     setsid();
-    prctl(PR_SET_NAME, KEEPER_NAME);
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
     struct scratch *scratch = scratch_create(&error);
     pid_t agent = scratch ? fork() : -1;
     int status = STATUS_ERROR;

@@ -26,9 +26,7 @@ struct lease {
 
 bool lease_applies(void)
 {
-    const char *folder = getenv(POOL_VARIABLE);
-
-    return !getenv("MUSTER_RANK") && !(folder && strcmp(folder, "none") == 0) && pool_exists();
+    return !getenv("MUSTER_RANK") && pool_exists();
 }
 
 int lease_refuse_options(const struct request *request, struct error *error)

@@ -67,7 +67,7 @@ static void resume(struct hold *hold)
 {
     struct error error;
 
-    if (!(hold->link = pool_link_open(&error)))
+    if (!(hold->link = pool_link_try(&error)))
         return;
     json_t *reply = ask(hold, POOL_RESUME, identify(hold), &error);
     if (!reply && hold->link && !hold->revocation)

@@ -24,6 +24,7 @@ struct pool_link {
     int fd;
     pid_t server; /* where it is on this host */
     pid_t shell;  /* where it is on another */
+    pid_t opener;
     int requests;
     bool is_patient; /* about the present request */
     bool is_broken;
@@ -52,6 +53,8 @@ char *pool_folder(void)
 
 bool pool_exists(void)
 {
+    if (variable(POOL_VARIABLE) && strcmp(variable(POOL_VARIABLE), "none") == 0)
+        return false;
     if (variable(POOL_RELAY_VARIABLE))
         return true;
     char *folder = pool_folder();
@@ -154,7 +157,7 @@ json_t *pool_link_ask(struct pool_link *link, int type, json_t *body, const void
 }
 
 /* A node daemon takes connections even while it has no musterd, so only an answer counts. */
-static int open_relay(struct pool_link *link, const char *name, struct error *error)
+static int open_relay(struct pool_link *link, const char *name, bool waits, struct error *error)
 {
     double deadline = route_clock() + AWAY_SECONDS;
 
@@ -171,6 +174,8 @@ static int open_relay(struct pool_link *link, const char *name, struct error *er
             return 0;
         }
         close(link->fd);
+        if (!waits)
+            break;
         if (!has_said)
             fputs("muster: the pool is away; waiting for 'muster pool start' to bring it back\n",
                   stderr);
@@ -198,15 +203,26 @@ static int open_by_address(struct pool_link *link, struct error *error)
     return link->fd < 0 ? -1 : 0;
 }
 
-struct pool_link *pool_link_open(struct error *error)
+static struct pool_link *open_link(bool waits, struct error *error)
 {
     struct pool_link *link = xcalloc(1, sizeof *link);
     const char *relay = variable(POOL_RELAY_VARIABLE);
 
-    if ((relay ? open_relay(link, relay, error) : open_by_address(link, error)) == 0)
+    link->opener = getpid();
+    if ((relay ? open_relay(link, relay, waits, error) : open_by_address(link, error)) == 0)
         return link;
     free(link);
     return NULL;
+}
+
+struct pool_link *pool_link_open(struct error *error)
+{
+    return open_link(true, error);
+}
+
+struct pool_link *pool_link_try(struct error *error)
+{
+    return open_link(false, error);
 }
 
 void pool_link_close(struct pool_link *link)
@@ -214,7 +230,8 @@ void pool_link_close(struct pool_link *link)
     if (!link)
         return;
     close(link->fd);
-    route_end_shell(link->shell);
+    if (link->opener == getpid())
+        route_end_shell(link->shell);
     free(link);
 }
 

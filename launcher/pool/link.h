@@ -12,12 +12,15 @@ struct pool_link;
 /* MUSTER_POOL, or else muster/pool in the user's state folder. The caller frees it. */
 char *pool_folder(void);
 
-/* Whether this process is inside a pool's job, or the folder has an address. Without a pool it
- * costs one failed system call. */
+/* Whether this process is inside a pool's job, or the folder has an address. It is false while
+ * POOL_VARIABLE is "none". Without a pool it costs one failed system call. */
 bool pool_exists(void);
 
 /* The error says what to do: that there is no pool, or that `muster pool start` brings it back. */
 struct pool_link *pool_link_open(struct error *error);
+/* The same, but inside a job it does not wait for a musterd that is away. */
+struct pool_link *pool_link_try(struct error *error);
+/* In a forked child it leaves the remote shell alone. */
 void pool_link_close(struct pool_link *link);
 
 /* Sends a request, taking the reference to the body, and returns the reply's body as a new
