@@ -6,11 +6,11 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/wire.h"
+#include "launcher/node/grant.h"
 #include "launcher/protocol.h"
 #include "rdma/fabric.h"
 #include "rdma/interfaces.h"
 #include "topo/indexes.h"
-#include "launcher/node/grant.h"
 
 /* Containers and namespaces make several hosts of one machine. This is the same for all of them
  * that run on the same CPUs. */
@@ -64,8 +64,10 @@ static int keep_to_grant(struct node *node, struct error *error)
         indexes_check(hardware->usable, hwloc_topology_get_allowed_cpuset(hardware->topology),
                       "the pool", "CPUs", error) < 0)
         return -1;
-    if (node->is_launchers) { hwloc_set_cpubind(hardware->topology, hardware->usable, HWLOC_CPUBIND_THREAD);
-grant_export_devices(node->grant, &hardware->devices, &node->own_env); }
+    if (node->is_launchers) {
+        hwloc_set_cpubind(hardware->topology, hardware->usable, HWLOC_CPUBIND_THREAD);
+        grant_export_devices(node->grant, &hardware->devices, &node->own_env);
+    }
     return 0;
 }
 

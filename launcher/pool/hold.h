@@ -9,7 +9,8 @@ struct hold;
 
 /* Blocks until the demand is granted, and says on stderr what it waits for. The request gives the
  * name, partition, reservation, priority, time limit and `immediate`. */
-struct hold *hold_take(const struct request *request, const struct demand *demand, struct error *error);
+struct hold *hold_take(const struct request *request, const struct demand *demand,
+                       struct error *error);
 
 /* Gives the resources back, or leaves word for a musterd that is down. Takes the reference to the
  * OUTCOME. With NULL it only frees, as a forked child must. Call hold_unwatch() first. */
@@ -23,9 +24,11 @@ double hold_time_limit(const struct hold *hold);
 
 /* Starts `muster COMMAND --listen` on these nodes of the grant. Returns a new object that has, for
  * each by name, the "address", "port" and "key" of a target for launcher/tree/dial.h. */
-json_t *hold_open(struct hold *hold, const struct strv *nodes, const char *command, struct error *error);
+json_t *hold_open(struct hold *hold, const struct strv *nodes, const char *command,
+                  struct error *error);
 
 /* Listens on a loop, and comes back after musterd has been restarted. `revoked` is called at most
  * once, with "cancelled", "timeout" or a sentence. */
-void hold_watch(struct hold *hold, struct ev_loop *loop, void (*revoked)(void *context, const char *reason), void *context);
+void hold_watch(struct hold *hold, struct ev_loop *loop,
+                void (*revoked)(void *context, const char *reason), void *context);
 void hold_unwatch(struct hold *hold);
