@@ -100,7 +100,8 @@ static void export_job(const struct hold *hold)
 /* It stays in the caller's process group, and so at the terminal. Returns the child's status. */
 static int become_command(const struct part *part, const sigset_t *mask)
 {
-    char *shell[] = {getenv("SHELL") && *getenv("SHELL") ? getenv("SHELL") : "/bin/sh", NULL};
+    char *chosen = getenv("SHELL");
+    char *shell[] = {chosen && *chosen ? chosen : "/bin/sh", NULL};
     char **argv = part->argv.count ? part->argv.items : shell;
 
     prctl(PR_SET_PDEATHSIG, SIGHUP);
