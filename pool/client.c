@@ -11,6 +11,7 @@
 
 enum {
     MOST_UNREAD_BYTES = 16 << 20,
+    FRAME_UPKEEP_BYTES = 512, /* the memory that even an empty reply takes */
     MOST_OPEN_CALLS = 1 << 17,
 };
 
@@ -170,7 +171,7 @@ void call_send(struct call *call, int type, json_t *body)
         return;
     }
     struct frame *frame = frame_create(type, 0, frame_from(call->frame), body, NULL, 0);
-    client->unread += frame_size(frame);
+    client->unread += frame_size(frame) + FRAME_UPKEEP_BYTES;
     if (client->fd >= 0)
         channel_send(client->channel, frame);
     else

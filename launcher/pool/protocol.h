@@ -64,7 +64,8 @@ enum pool_message {
     POOL_CANCEL, /* {FILTER, "signal": a name, to send only that} -> {"count"} */
 
     /* Listings. FILTER is any of "ids", "states", "names", "partitions", "nodes", "since", "until"
-     * and "limit". The tasks of an array that have not started may be one row, "12_[4-99]". */
+     * and "limit". The tasks of an array that have not started may be one row, "12_[4-99]" or
+     * "12_[4-98:2]", which "ids" accepts too. An empty FILTER passes every job. */
     POOL_QUEUE, /* {FILTER} -> rows {"id", "name", "state", "partition", "reservation", "priority",
                  * "submit_time", "start_time", "expected_start_time", "time_limit", "nodes": in
                  * range notation, "cores", "why"} */
