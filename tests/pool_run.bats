@@ -70,6 +70,17 @@ kill_musterd() {
     accounted .state '["cancelled","timeout","cancelled","completed"]'
 }
 
+@test "cancel --signal reaches a launch's ranks, and cancel takes what queue prints" {
+    start_pool 1
+    launch_in_background sh -c 'trap "echo got; exit" USR1; echo; sleep 100 & wait'
+    eventually has_lines 1 out
+    muster batch -a 0-8:2 --wrap true
+    muster cancel '2_[0-8:2]'
+    muster cancel --signal USR1 1
+    await_launcher
+    equal "$status $(xargs <out) $(muster queue --json | jq '.jobs | length')" "0 got 0"
+}
+
 @test "a launch outlives musterd, and its result is collected" {
     start_pool 2
     for job in 1 2; do

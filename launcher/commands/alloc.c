@@ -127,9 +127,14 @@ static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
         kill(tenant->pid, watcher->signum);
 }
 
+static void on_signalled(void *tenant, int number)
+{
+    kill(((struct tenant *)tenant)->pid, number);
+}
+
 static void on_grace(struct ev_loop *loop, ev_timer *watcher, int events)
 {
-    kill(((struct tenant *)watcher->data)->pid, SIGKILL);
+    on_signalled(watcher->data, SIGKILL);
 }
 
 /* An interactive shell ignores SIGTERM. */
@@ -154,6 +159,7 @@ static int await_command(struct tenant *tenant, struct hold *hold, double grace)
         ev_signal_start(tenant->loop, &tenant->signals[i]);
     }
     hold_watch(hold, tenant->loop, on_revoked, tenant);
+    hold_pass_signals(hold, on_signalled);
     ev_run(tenant->loop, 0);
     hold_unwatch(hold);
     ev_loop_destroy(tenant->loop);

@@ -192,10 +192,16 @@ static void on_revoked(void *context, const char *reason)
     }
 }
 
+static void on_signalled(void *lease, int number)
+{
+    ending_forward(((struct lease *)lease)->job->ending, number);
+}
+
 void lease_watch(struct lease *lease, struct job *job)
 {
     lease->job = job;
     hold_watch(lease->hold, job->loop, on_revoked, lease);
+    hold_pass_signals(lease->hold, on_signalled);
 }
 
 void lease_unwatch(struct lease *lease)

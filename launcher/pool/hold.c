@@ -1,5 +1,6 @@
 #include "launcher/pool/hold.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/quantity.h"
 #include "base/token.h"
 #include "base/wire.h"
 #include "launcher/pool/link.h"
@@ -30,8 +32,21 @@ struct hold {
     ev_timer retry;
     struct frame_reader reader;
     void (*revoked)(void *context, const char *reason);
+    void (*signalled)(void *context, int number);
     void *context;
 };
+
+static void take_signal(const struct hold *hold, const json_t *body)
+{
+    int number;
+
+    if (quantity_parse_signal(wire_name(body, "signal"), &number, &(struct error){0}) < 0)
+        return;
+    if (hold->signalled)
+        hold->signalled(hold->context, number);
+    else
+        kill(getpid(), number);
+}
 
 static void take_news(void *context, struct frame *frame)
 {
@@ -252,7 +267,10 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
     } while (got > 0 && frame_reader_advance(&hold->reader, (size_t)got, &frame, &ignored) == 0 &&
              !frame);
     if (frame) {
-        take_news(hold, frame);
+        if (frame_type(frame) == POOL_SIGNAL)
+            take_signal(hold, frame_body(frame));
+        else
+            take_news(hold, frame);
         frame_unref(frame);
     } else {
         ev_io_stop(loop, watcher);
@@ -273,6 +291,11 @@ void hold_watch(struct hold *hold, struct ev_loop *loop,
     ev_timer_init(&hold->retry, on_retry, 0, 0);
     hold->readable.data = hold->retry.data = hold;
     ev_timer_start(loop, &hold->retry);
+}
+
+void hold_pass_signals(struct hold *hold, void (*signalled)(void *context, int number))
+{
+    hold->signalled = signalled;
 }
 
 void hold_unwatch(struct hold *hold)

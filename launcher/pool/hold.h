@@ -31,4 +31,6 @@ json_t *hold_open(struct hold *hold, const struct strv *nodes, const char *comma
  * once, with "cancelled", "timeout" or a sentence. */
 void hold_watch(struct hold *hold, struct ev_loop *loop,
                 void (*revoked)(void *context, const char *reason), void *context);
+/* Who takes the signals of `muster cancel --signal`, with the same context; else this process. */
+void hold_pass_signals(struct hold *hold, void (*signalled)(void *context, int number));
 void hold_unwatch(struct hold *hold);

@@ -103,11 +103,11 @@ enum pool_message {
 
     /* From a node daemon. It sends POOL_LOAD at least every 5 s, and musterd answers each in kind.
      */
-    POOL_NODE,  /* {"version", "hardware": see alloc/hardware.h, "kind", "memory_bytes", "windows":
-                 * of  the adapter with fewest, "table_bytes" and "memlock_bytes": for registration,
-                 * 0  without an adapter, "relay", "running": [{"id", "attempt"}], "ended": as in
-                 * POOL_ENDED, "instance": random text that is new whenever the daemon starts}.
-                 * Stored scripts are forgotten. */
+    POOL_NODE,  /* {"version", "pid", "binds", "hardware": see alloc/hardware.h, "kind",
+                 * "memory_bytes", "windows":  of the adapter with fewest, "table_bytes" and
+                 * "memlock_bytes": for registration,  0 without an adapter, "relay", "running":
+                 * [{"id", "attempt"}], "ended": as in  POOL_ENDED, "instance": random text that is
+                 * new whenever the daemon starts}.  Stored scripts are forgotten. */
     POOL_ENDED, /* {"ended": [{"id", "attempt", "outcome": OUTCOME}]}: no process of theirs is left
                  */
     POOL_LOAD,  /* {"load": the one-minute average} */

@@ -40,11 +40,15 @@ static bool is_id(const char *text)
 static int set_ids(void *filter, const char *value, struct error *error)
 {
     struct strv ids = {0};
-    int result = hostrange_expand(value, &ids, error);
+    /* Tasks with a stride, as listings print them, are for the pool to read. */
+    bool has_stride = strstr(value, "_[") && strchr(value, ':');
+    int result = has_stride ? 0 : hostrange_expand(value, &ids, error);
 
     for (size_t i = 0; result == 0 && i < ids.count; i++)
         if (!is_id(ids.items[i]))
             result = -1;
+    if (has_stride)
+        strv_add(&ids, value);
     if (result == 0)
         return add_items(filter, "ids", &ids, error);
     strv_release(&ids);
