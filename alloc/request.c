@@ -148,6 +148,15 @@ int request_read_wishes(const struct strv *wishes, struct wish *wish, struct err
     return result;
 }
 
+int request_put_wishes_first(struct request *request, struct strv *wishes, struct error *error)
+{
+    strv_add_all(wishes, request->wishes.items);
+    strv_release(&request->wishes);
+    request->wishes = *wishes;
+    wish_release(&request->wish);
+    return request_read_wishes(&request->wishes, &request->wish, error);
+}
+
 void request_visible_env(const struct request *request, const struct part *part, struct strv *env)
 {
     strv_add_all(env, request->env.items);

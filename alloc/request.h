@@ -115,6 +115,8 @@ struct part *request_add_part(struct request *request);
 /* Takes one of the options of topo/wish.h. */
 int request_add_wish(struct request *request, const char *name, const char *value,
                      struct error *error);
+/* Takes such a list, whose options give way to those that the request has. */
+int request_put_wishes_first(struct request *request, struct strv *wishes, struct error *error);
 /* Makes a new wish from such a list. Release it even after a failure. */
 int request_read_wishes(const struct strv *wishes, struct wish *wish, struct error *error);
 

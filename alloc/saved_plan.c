@@ -107,11 +107,7 @@ static int read_options(struct request *request, const json_t *plan, struct erro
         if (!request->parts[i].cores)
             request->parts[i].cores = cores;
     wire_to_strv(json_object_get(plan, "options"), &all);
-    strv_add_all(&all, request->wishes.items);
-    strv_release(&request->wishes);
-    request->wishes = all;
-    wish_release(&request->wish);
-    return request_read_wishes(&request->wishes, &request->wish, error);
+    return request_put_wishes_first(request, &all, error);
 }
 
 static int refuse_rivals(const struct request *request, struct error *error)

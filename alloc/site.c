@@ -112,12 +112,13 @@ static int read_node_file(struct hosts *hosts, const char *path, struct error *e
 static const struct {
     const char *name;
     const char *variable;
+    const char *job_variable;
     int (*read)(struct hosts *hosts, const char *value, struct error *error);
 } sites[] = {
-    [SITE_SLURM] = {"Slurm", "SLURM_JOB_NODELIST", read_slurm},
-    [SITE_PBS] = {"PBS", "PBS_NODEFILE", read_node_file},
-    [SITE_LSF] = {"LSF", "LSB_MCPU_HOSTS", read_lsf},
-    [SITE_GRID_ENGINE] = {"Grid Engine", "PE_HOSTFILE", read_node_file},
+    [SITE_SLURM] = {"Slurm", "SLURM_JOB_NODELIST", "SLURM_JOB_ID", read_slurm},
+    [SITE_PBS] = {"PBS", "PBS_NODEFILE", "PBS_JOBID", read_node_file},
+    [SITE_LSF] = {"LSF", "LSB_MCPU_HOSTS", "LSB_JOBID", read_lsf},
+    [SITE_GRID_ENGINE] = {"Grid Engine", "PE_HOSTFILE", "JOB_ID", read_node_file},
 };
 
 enum site_kind site_detect(void)
@@ -136,6 +137,13 @@ enum site_kind site_detect(void)
 const char *site_name(enum site_kind kind)
 {
     return sites[kind].name;
+}
+
+const char *site_job_id(void)
+{
+    enum site_kind kind = site_detect();
+
+    return kind == SITE_NONE ? NULL : getenv(sites[kind].job_variable);
 }
 
 struct hosts *site_hosts(enum site_kind kind, struct error *error)

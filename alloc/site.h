@@ -14,6 +14,8 @@ enum site_kind {
 /* Judges by the environment. Inside a rank there is none: the allocation is its job's. */
 enum site_kind site_detect(void);
 const char *site_name(enum site_kind kind);
+/* What its manager calls the allocation, or NULL. It belongs to the environment. */
+const char *site_job_id(void);
 
 /* The allocated hosts, each with its slots and capacity. The caller destroys them. */
 struct hosts *site_hosts(enum site_kind kind, struct error *error);

@@ -138,6 +138,13 @@ static void finish_joining(struct member *member)
     member->joining = false;
 }
 
+/* A removed node still serves the steps of the jobs that it has. */
+static bool is_gone(const struct member *member)
+{
+    return wire_bool(member->settings, "removed") &&
+           !scheduler_node_busy(member->pool->scheduler, member->name);
+}
+
 /* A limit on its cores is to the scheduler what a CPU quota is. */
 static int offer(struct member *member, json_t *report, struct error *error)
 {
@@ -149,7 +156,7 @@ static int offer(struct member *member, json_t *report, struct error *error)
         json_object_set_new(hardware, "quota", json_integer(most));
         json_object_set_new(report, "kind", json_sprintf("%s:%d", wire_name(report, "kind"), most));
     }
-    return wire_bool(member->settings, "removed")
+    return is_gone(member)
                ? 0
                : scheduler_node_up(member->pool->scheduler, member->name, report, error);
 }
@@ -327,11 +334,12 @@ void member_apply_settings(struct member *member)
     struct scheduler *scheduler = member->pool->scheduler;
     char *why = wire_to_text(json_object_get(member->settings, "drained"));
 
-    if (wire_bool(member->settings, "removed")) {
+    if (is_gone(member)) {
         scheduler_remove_node(scheduler, member->name);
     } else {
         scheduler_add_node(scheduler, member->name);
-        scheduler_drain(scheduler, member->name, why);
+        scheduler_drain(scheduler, member->name,
+                        wire_bool(member->settings, "removed") ? "it is being removed" : why);
     }
     journal_reschedule(member->pool->journal);
     free(why);

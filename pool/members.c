@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "alloc/roster.h"
 #include "alloc/site.h"
 #include "base/memory.h"
 #include "base/wire.h"
@@ -232,10 +233,34 @@ static bool remove_borrowed(struct members *members)
     return found;
 }
 
+/* Two names for this machine would give its cores out twice. `members` may be NULL. */
+static int check_aliases(const struct members *members, const struct hosts *hosts,
+                         struct error *error)
+{
+    size_t present = members ? members->all.count : 0;
+    char hostname[HOST_NAME_MAX + 1] = "";
+    const char *first = NULL;
+
+    gethostname(hostname, sizeof hostname - 1);
+    for (size_t i = 0; i < present + hosts_count(hosts); i++) {
+        const struct member *member = i < present ? queue_at(&members->all, i) : NULL;
+        const char *name = member ? member_name(member) : hosts_at(hosts, i - present).name;
+
+        if ((member && is_removed(member)) || !roster_is_this_machine(name, hostname))
+            continue;
+        if (first)
+            return error_set(error, "%s and %s are the same machine", first, name);
+        first = name;
+    }
+    return 0;
+}
+
 int members_load(struct members *members, const char *hosts, struct error *error)
 {
     struct hosts *wanted = hosts ? parse_hosts(hosts, error) : NULL;
-    int result = hosts && !wanted ? -1 : load_stored(members, wanted, error);
+    int result = hosts && (!wanted || check_aliases(NULL, wanted, error) < 0)
+                     ? -1
+                     : load_stored(members, wanted, error);
 
     if (result == 0 && wanted)
         enlist(members, wanted, false);
@@ -269,7 +294,8 @@ static int act(struct members *members, const json_t *body, const struct hosts *
 
     if (!adds && !drains && !removes && strcmp(action, "resume") != 0)
         return error_set(error, "nodes cannot '%.50s'", action);
-    if (check_membership(members, hosts, !adds, error) < 0)
+    if (check_membership(members, hosts, !adds, error) < 0 ||
+        (adds && check_aliases(members, hosts, error) < 0))
         return -1;
     if (adds)
         enlist(members, hosts, false);
@@ -328,6 +354,7 @@ void members_dismiss_removed(struct members *members)
             queue_push(&members->removed, member);
             continue;
         }
+        member_apply_settings(member);
         forget(members, member);
         member_dismiss(member);
         queue_push(&members->dismissed, member);

@@ -44,9 +44,9 @@ static bool row_covers(const json_t *row, struct id id)
 static json_t *read_end(struct pool *pool, struct id id, struct error *error)
 {
     static const char *const searches[] = {
-        "SELECT task, state, exit_status FROM jobs"
+        "SELECT task, state, exit_status, reason FROM jobs"
         " WHERE number = :number AND task = :task AND step = :step",
-        "SELECT task, tasks, state, exit_status FROM jobs WHERE number = :number"
+        "SELECT task, tasks, state, exit_status, reason FROM jobs WHERE number = :number"
         " AND task BETWEEN 0 AND :task AND step = :step AND tasks IS NOT NULL"};
     json_t *found = NULL;
 
@@ -80,8 +80,9 @@ int progress_look(struct pool *pool, struct id id, struct progress *progress, js
     job_parse_state(wire_name(row, "state"), &state, error);
     *progress = (struct progress){true, true, state == JOB_COMPLETED};
     if (end)
-        *end = json_pack("{so ss si}", "id", id_to_json(id), "state", job_state_name(state),
-                         "exit_status", outcome_exit_status(state, row));
+        *end = json_pack("{so ss si ss}", "id", id_to_json(id), "state", job_state_name(state),
+                         "exit_status", outcome_exit_status(state, row), "reason",
+                         wire_name(row, "reason"));
     json_decref(row);
     return 0;
 }

@@ -2,14 +2,13 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/queue.h"
 #include "base/token.h"
+#include "launcher/node/listener.h"
 #include "launcher/pool/protocol.h"
 
 #define REST_SECONDS 0.1
@@ -81,22 +80,16 @@ static void on_rested(struct ev_loop *loop, ev_timer *watcher, int events)
 struct server *server_create(struct ev_loop *loop, struct client_owner owner, struct error *error)
 {
     struct server *server = xmalloc(sizeof *server);
-    struct sockaddr_un address = {AF_UNIX};
+
     char *token = token_create(24);
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
     *server = (struct server){loop, owner, xasprintf("musterd-%s", token)};
     free(token);
+    int fd = listener_open(server->name, error);
     ev_io_init(&server->listener, on_caller, fd, EV_READ);
     ev_init(&server->rest, on_rested);
     server->listener.data = server->rest.data = server;
-    size_t length = strlen(server->name);
-    memcpy(address.sun_path + 1, server->name, length);
-    if (fd < 0 ||
-        bind(fd, (struct sockaddr *)&address,
-             (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length)) < 0 ||
-        listen(fd, SOMAXCONN) < 0) {
-        error_system(error, "cannot listen for commands");
+    if (fd < 0) {
         server_destroy(server);
         return NULL;
     }

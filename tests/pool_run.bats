@@ -72,7 +72,7 @@ kill_musterd() {
 
 @test "cancel --signal reaches a launch's ranks, and cancel takes what queue prints" {
     start_pool 1
-    launch_in_background sh -c 'trap "echo got; exit" USR1; echo; sleep 100 & wait'
+    launch_in_background sh -c 'trap "echo got; exit 0" USR1; echo; sleep 100 & wait'
     eventually has_lines 1 out
     muster batch -a 0-8:2 --wrap true
     muster cancel '2_[0-8:2]'
@@ -152,6 +152,53 @@ kill_musterd() {
     [[ $output == . || $output == -1. ]]
     allocate --gres gpu:1 muster run printenv CUDA_VISIBLE_DEVICES
     equal "$(tr , '\n' <<<"$output,$(<out)" | sort | xargs)" "0 1 2 3"
+}
+
+@test "steps and farms keep to their job's options, GPUs and memory" {
+    export HWLOC_XMLFILE=$MUSTER_SOURCE/tests/topologies/gpus.xml
+    muster pool start 3>&-
+    allocate -n 2 -c 2 --gpus-per-task 1 muster run sh -c 'echo $OMP_NUM_THREADS $CUDA_VISIBLE_DEVICES'
+    equal "$(cut -c 1 <<<"$output" | xargs) $(sort -u <<<"$output" | wc -l)" "2 2 2"
+    allocate muster run -p other true
+    failed 125 "the job's own"
+    echo 'printenv CUDA_VISIBLE_DEVICES' >list
+    allocate --gres gpu:1 muster farm list
+    [[ $output =~ ^[0-3]$ ]]
+    echo 'head -c 300M /dev/zero | tail' >list
+    allocate --mem 50 muster farm list
+    ((status != 0))
+}
+
+@test "a launch that waits sits out a restart of musterd" {
+    start_pool 1
+    muster batch --wrap 'until [ -e go ]; do sleep 0.1; done; muster run echo step >step'
+    launch_in_background echo waiter
+    eventually grep -q "waits: " err
+    kill_musterd
+    touch go
+    sleep 0.5
+    muster pool start 3>&-
+    await_launcher
+    equal "$status $(<out) $(<step)" "0 waiter step"
+}
+
+@test "a removed node serves its job to the end, and no machine joins twice" {
+    muster pool start --hosts n1,n2 3>&-
+    muster batch -w n2 --wrap 'touch began; until [ -e go ]; do sleep 0.1; done; muster run hostname >step'
+    eventually test -e began
+    muster nodes remove n2
+    touch go
+    timeout 30 muster wait 1
+    equal "$(<step)" n2
+    run muster nodes add localhost
+    equal "$status" 125
+    contains "$output" "n1 and localhost are the same machine"
+}
+
+@test "wait says why a job could not start" {
+    start_pool 1
+    run timeout 30 muster batch --wait -o /dev/null/out --wrap true
+    contains "$output" "/dev/null/out"
 }
 
 @test "--pty gives a rank on another node a terminal, with its keys and its size" {

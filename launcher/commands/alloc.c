@@ -15,6 +15,7 @@
 #include "launcher/agent/scratch.h"
 #include "launcher/commands/commands.h"
 #include "launcher/commands/run_options.h"
+#include "launcher/pool/bequest.h"
 #include "launcher/pool/commands/starter.h"
 #include "launcher/pool/hold.h"
 #include "launcher/pool/link.h"
@@ -75,7 +76,7 @@ static int refuse_unused(const struct request *request, struct error *error)
     return 0;
 }
 
-static void export_job(const struct hold *hold)
+static void export_job(const struct request *request, const struct hold *hold)
 {
     const json_t *grant = hold_grant(hold);
     struct strv nodes = {0};
@@ -86,6 +87,7 @@ static void export_job(const struct hold *hold)
         ranks += wire_int(json_array_get(grant, i), "ranks");
     }
     char *values[][2] = {{POOL_VARIABLE, pool_folder()},
+                         {BEQUEST_VARIABLE, bequest_make(request)},
                          {POOL_JOB_VARIABLE, xstrdup(hold_id(hold))},
                          {"MUSTER_JOB_ID", xstrdup(hold_id(hold))},
                          {"MUSTER_NODELIST", hostrange_compress(&nodes)},
@@ -178,7 +180,7 @@ static int run_within(const struct request *request, struct hold *hold, bool *is
     sigset_t before;
     int status = STATUS_ERROR;
 
-    export_job(hold);
+    export_job(request, hold);
     if (tenant.is_shell)
         fprintf(stderr, "muster: allocation %s is on %s, until this shell ends\n", hold_id(hold),
                 getenv("MUSTER_NODELIST"));

@@ -127,6 +127,9 @@ int command_plan(int argc, char **argv)
     struct plan_options options = {atlas_create()};
     struct error error;
     int parsed = run_options_parse_for(&table, &options, request, argc, argv, &error);
+
+    if (parsed == 0 && (request->partition || request->reservation))
+        parsed = error_set(&error, "plan does not ask a pool; name the nodes with -w");
     int status =
         parsed < 0 ? options_status(parsed, argv[0], &error) : make_plan(request, &options);
 

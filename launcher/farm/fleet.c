@@ -50,7 +50,7 @@ static struct hand *make_hand(const struct fleet_setting *setting, const json_t 
     json_object_set_new(setup, "capacity", json_integer(wire_int(target, "capacity")));
     if (wire_bool(target, "here"))
         json_object_del(setup, "timeout");
-    else if (wire_int(setting->venue->reach, "site") != SITE_NONE)
+    else if (setting->venue->hold || wire_int(setting->venue->reach, "site") != SITE_NONE)
         json_object_set_new(setup, "by_site", json_true());
     return hand_create(setting->loop, wire_name(target, "name"), setup, setting->owner);
 }

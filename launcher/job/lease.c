@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/job/ending.h"
+#include "launcher/pool/bequest.h"
 #include "launcher/pool/hold.h"
 #include "launcher/pool/link.h"
 #include "launcher/protocol.h"
@@ -61,7 +62,8 @@ static void make_demand(const struct request *request, struct demand *demand)
             MAX(demand->ranks_per_node, MAX(hosts_at(request->hosts, i).slots, 1));
     for (size_t i = 0; i < mentions; i++)
         demand->exclusive |= first[i].slot != NULL;
-    if (!is_arbitrary && !demand->least_nodes && demand->hosts.count == 0)
+    if (!is_arbitrary && !getenv(POOL_JOB_VARIABLE) && !demand->least_nodes &&
+        demand->hosts.count == 0)
         demand->least_nodes = demand->most_nodes = 1;
 }
 
@@ -144,6 +146,8 @@ struct lease *lease_take(struct request *request, struct error *error)
 {
     struct demand demand;
 
+    if (getenv(POOL_JOB_VARIABLE) && bequest_take(request, error) < 0)
+        return NULL;
     make_demand(request, &demand);
     struct hold *hold = hold_take(request, &demand, error);
     demand_release(&demand);

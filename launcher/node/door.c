@@ -102,6 +102,8 @@ void door_start(struct door *door, const struct workplace *place, struct task *t
         task_fail(task, STATUS_ERROR, error.text);
     else
         task_started(task, helper_pid(door->helper));
+    if (result == 0 && strcmp(command, "agent") != 0)
+        task_limit_door(task);
     free(command);
 }
 

@@ -206,6 +206,16 @@ int task_prepare_batch(struct task *task, int notices, const char *frequency, in
     return 0;
 }
 
+void task_limit_door(struct task *task)
+{
+    int64_t memory = wire_int64(json_object_get(task->order, "grant"), "memory");
+
+    if (memory > 0)
+        meter_late(task);
+    if (task->meter)
+        meter_limit(task->meter, memory);
+}
+
 void task_started(struct task *task, pid_t pid)
 {
     double limit = wire_real(task->order, "time_limit");

@@ -27,6 +27,9 @@ int task_prepare_batch(struct task *task, int notices, const char *frequency, in
 void task_started(struct task *task, pid_t pid);
 void task_fail(struct task *task, int status, const char *reason);
 
+/* Holds a started command that has no meter of its own to the grant's memory. */
+void task_limit_door(struct task *task);
+
 /* Takes all that the reaper observes. */
 void task_reaped(struct task *task, const struct remains *remains);
 

@@ -105,18 +105,34 @@ static json_t *describe(const struct hold *hold, const struct request *request,
                      "immediate", request->immediate, "within", within && *within ? within : NULL);
 }
 
+/* While the pool's address stands, its musterd may come back, and the token finds the job again. */
+static int await_pool(struct hold *hold, struct error *error)
+{
+    if (getenv(POOL_RELAY_VARIABLE))
+        return (hold->link = pool_link_open(error)) ? 0 : -1;
+    fputs("muster: the pool is away; waiting for 'muster pool start' to bring it back\n", stderr);
+    do
+        usleep((useconds_t)(2 * FIRST_PAUSE * 1e6));
+    while (!(hold->link = pool_link_try(error)) && pool_exists());
+    return hold->link ? 0 : -1;
+}
+
 struct hold *hold_take(const struct request *request, const struct demand *demand,
                        struct error *error)
 {
-    struct hold *hold = xcalloc(1, sizeof *hold);
+    bool is_step = getenv(POOL_JOB_VARIABLE);
 
+    if (is_step && (request->partition || request->reservation)) {
+        error_set(error, "inside a job, the partition and the reservation are the job's own");
+        return NULL;
+    }
+    struct hold *hold = xcalloc(1, sizeof *hold);
     hold->token = token_create(32);
-    /* Inside a job, opening waits for a musterd that is away, and the token finds the step again.
-     */
-    while ((hold->link = pool_link_open(error)) &&
-           !(hold->granted = ask(hold, POOL_HOLD, describe(hold, request, demand), error)) &&
-           !hold->link)
-        usleep((useconds_t)(FIRST_PAUSE * 1e6));
+    if ((hold->link = pool_link_open(error)) ||
+        (is_step && !getenv(POOL_RELAY_VARIABLE) && await_pool(hold, error) == 0))
+        while (!(hold->granted = ask(hold, POOL_HOLD, describe(hold, request, demand), error)) &&
+               !hold->link && await_pool(hold, error) == 0)
+            continue;
     if (hold->granted)
         return hold;
     hold_release(hold, NULL);

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "alloc/site.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/wire.h"
@@ -48,12 +49,21 @@ char *pool_folder(void)
         free(here);
         return folder;
     }
-    return file_state_path("pool");
+    /* Jobs of another manager that share a home folder must not find each other's pools. */
+    char *name = site_job_id() ? xasprintf("pool-%s", site_job_id()) : xstrdup("pool");
+    char *folder = file_state_path(name);
+    free(name);
+    return folder;
+}
+
+static bool is_switched_off(void)
+{
+    return variable(POOL_VARIABLE) && strcmp(variable(POOL_VARIABLE), "none") == 0;
 }
 
 bool pool_exists(void)
 {
-    if (variable(POOL_VARIABLE) && strcmp(variable(POOL_VARIABLE), "none") == 0)
+    if (is_switched_off())
         return false;
     if (variable(POOL_RELAY_VARIABLE))
         return true;
@@ -205,6 +215,10 @@ static int open_by_address(struct pool_link *link, struct error *error)
 
 static struct pool_link *open_link(bool waits, struct error *error)
 {
+    if (is_switched_off()) {
+        error_set(error, "this needs a pool, and " POOL_VARIABLE " is 'none'");
+        return NULL;
+    }
     struct pool_link *link = xcalloc(1, sizeof *link);
     const char *relay = variable(POOL_RELAY_VARIABLE);
 

@@ -9,7 +9,8 @@
 
 struct pool_link;
 
-/* MUSTER_POOL, or else muster/pool in the user's state folder. The caller frees it. */
+/* MUSTER_POOL, or else muster/pool in the user's state folder, with the id of another manager's
+ * allocation after it. The caller frees it. */
 char *pool_folder(void);
 
 /* Whether this process is inside a pool's job, or the folder has an address. It is false while

@@ -1,4 +1,5 @@
 libmuster_a_SOURCES += \
+	launcher/pool/bequest.c launcher/pool/bequest.h \
 	launcher/pool/hold.c launcher/pool/hold.h \
 	launcher/pool/protocol.h
 

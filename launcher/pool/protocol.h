@@ -59,9 +59,9 @@ enum pool_message {
                 * "line": what it has announced, or "error"}]}. It starts `muster COMMAND --listen
                 * --name NODE` on the grant's CPUs on each; see launcher/agent/doorway.h. */
     POOL_RELEASE, /* {"id", "token", "outcome": OUTCOME} -> {} */
-    POOL_WAIT, /* {"ids": none for all} -> {"jobs": [{"id", "state", "exit_status"}]}, at their end
-                */
-    POOL_CANCEL, /* {FILTER, "signal": a name, to send only that} -> {"count"} */
+    POOL_WAIT,    /* {"ids": none for all} -> {"jobs": [{"id", "state", "exit_status", "reason"}]},
+                   * at their end */
+    POOL_CANCEL,  /* {FILTER, "signal": a name, to send only that} -> {"count"} */
 
     /* Listings. FILTER is any of "ids", "states", "names", "partitions", "nodes", "since", "until"
      * and "limit". The tasks of an array that have not started may be one row, "12_[4-99]" or

@@ -9,6 +9,7 @@
 #include "base/token.h"
 #include "base/wire.h"
 #include "launcher/commands/commands.h"
+#include "launcher/pool/bequest.h"
 #include "launcher/pool/commands/batch_options.h"
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/script.h"
@@ -88,6 +89,9 @@ static json_t *describe_script(const struct batch *batch)
         output = batch_options_get(batch->options, "array") ? "muster-%A_%a.out" : "muster-%j.out";
     strv_add_all(&env, part->clean_env ? NULL : request->env.items);
     env_merge(&env, &part->env);
+    char *bequest = bequest_make(request);
+    env_set(&env, BEQUEST_VARIABLE, "%s", bequest);
+    free(bequest);
     json_t *script = json_pack(
         "{s:o, s:o, s:o, s:i, s:I, s:I, s:o, s:o}", "argv", wire_from_strv(&batch->arguments),
         "env", wire_from_strv(&env), "directory", wire_from_text(part->directory), "umask",

@@ -27,14 +27,17 @@ static int judge(const json_t *jobs)
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         const json_t *job = json_array_get(jobs, i);
         int status = wire_int(job, "exit_status");
+        const char *reason = wire_name(job, "reason");
+        bool is_sentence = strchr(reason, ' '); /* a single word repeats the state */
 
         if (strcmp(wire_name(job, "state"), "completed") == 0)
             continue;
         if (status <= 0 || status > 255)
             status = STATUS_ERROR;
         if (failures++ < NAMED_FAILURES)
-            fprintf(stderr, "muster: job %s: %s, status %d\n", wire_name(job, "id"),
-                    wire_name(job, "state"), status);
+            fprintf(stderr, "muster: job %s: %s, status %d%s%s\n", wire_name(job, "id"),
+                    wire_name(job, "state"), status, is_sentence ? ": " : "",
+                    is_sentence ? reason : "");
         first = first ? first : status;
     }
     if (failures > NAMED_FAILURES)
