@@ -33,8 +33,12 @@ behaves() {
 
 @test "Open MPI 5 does" {
     behaves openmpi5
-    OMPI_MCA_pml=absent launch -n 2 ./world 2
-    equal "$(grep -c 'A requested component was not found' <<<"$stderr")" 1
+    # A rank may exit before its library has sent the text, under any launcher.
+    says_why_once() {
+        OMPI_MCA_pml=absent launch -n 2 ./world 2
+        equal "$(grep -c 'A requested component was not found' <<<"$stderr")" 1
+    }
+    eventually says_why_once
 }
 
 @test "MPICH 4 does" {
