@@ -3,20 +3,21 @@ AM_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wshadow -Wst
 	-Wmissing-prototypes -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 # A new process shares this one's memory for a moment, and must not run the lazy linker in it.
 AM_LDFLAGS = -Wl,-z,now
-LDADD = libmuster.a $(HWLOC_LIBS) $(JANSSON_LIBS) $(EV_LIBS) $(TEST_LIBS)
+LDADD = libmuster.a $(HWLOC_LIBS) $(JANSSON_LIBS) $(EV_LIBS) $(site_libs) $(TEST_LIBS)
 
 ARFLAGS = cr
 
 bin_PROGRAMS = muster
 muster_SOURCES = launcher/main.c
-muster_LDADD = libmuster.a $(HWLOC_LIBS) $(JANSSON_LIBS) $(EV_LIBS)
+muster_LDADD = libmuster.a $(HWLOC_LIBS) $(JANSSON_LIBS) $(EV_LIBS) $(site_libs)
 
 # Each folder's local.mk adds to these.
 noinst_LIBRARIES = libmuster.a
 libmuster_a_SOURCES =
 unit_tests =
 EXTRA_PROGRAMS =
-pool_tests =
+more_tests =
+site_libs =
 dist_man_MANS = man/muster.1
 EXTRA_DIST = autogen.sh CHANGELOG.md LICENSE README.md docs examples scripts
 
@@ -31,8 +32,17 @@ include launcher/pool/local.mk
 include launcher/pool/commands/local.mk
 include launcher/node/local.mk
 include launcher/farm/local.mk
+include launcher/dialect/local.mk
+include launcher/dialect/mpirun/local.mk
+include launcher/dialect/poe/local.mk
+include launcher/dialect/slurm/local.mk
+include launcher/dialect/slurm/queries/local.mk
+include launcher/doctor/local.mk
+include launcher/inspect/local.mk
 include pool/schedule/local.mk
 include pool/local.mk
+include pool/central/local.mk
+include launcher/site/local.mk
 include bench/local.mk
 include tests/unit/local.mk
 include tests/local.mk

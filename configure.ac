@@ -51,6 +51,27 @@ AC_CHECK_FUNC([sigabbrev_np], [], [AC_MSG_ERROR([Muster needs Linux with glibc 2
 AC_SEARCH_LIBS([openpty], [util])
 AC_SEARCH_LIBS([dladdr], [dl])
 
+PKG_CHECK_MODULES([SODIUM], [libsodium >= 1.0.18], [],
+  [MUSTER_MISSING([libsodium], [libsodium-dev], [libsodium-devel])])
+AS_IF([test "$enable_archives" != no],
+  [AC_CHECK_LIB([:libsodium.a], [sodium_init], [SODIUM_LIBS=-l:libsodium.a])])
+
+dnl MUSTER_OPTIONAL(name, NAME, header, what it is for, Debian's package, Fedora's package)
+dnl Muster loads such a library when it is used, and says so where it was built without.
+AC_DEFUN([MUSTER_OPTIONAL],
+  [AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [leave out $4])])
+   AS_IF([test "$with_$1" != no],
+     [AC_CHECK_HEADER([$3], [AC_DEFINE([HAVE_$2], [1], [Whether to build $4.])],
+        [AS_IF([test "$with_$1" = yes], [MUSTER_MISSING([$1], [$5], [$6])])
+         left_out="$left_out
+  $4: install $5 (Debian, Ubuntu) or $6 (Fedora, RHEL)"])])])
+
+PKG_CHECK_MODULES([LIBPQ], [libpq], [CPPFLAGS="$CPPFLAGS `echo $LIBPQ_CFLAGS | sed 's/-I/-isystem /g'`"], [:])
+MUSTER_OPTIONAL([libdw], [LIBDW], [elfutils/libdwfl.h], [stack traces], [libdw-dev], [elfutils-devel])
+MUSTER_OPTIONAL([ncurses], [NCURSES], [curses.h], [the live view of top], [libncurses-dev], [ncurses-devel])
+MUSTER_OPTIONAL([munge], [MUNGE], [munge.h], [clusters for many users], [libmunge-dev], [munge-devel])
+MUSTER_OPTIONAL([libpq], [LIBPQ], [libpq-fe.h], [the central database], [libpq-dev], [libpq-devel])
+
 dnl Other projects' headers are not held to this one's warnings.
 DEPENDENCY_CFLAGS=`echo " $HWLOC_CFLAGS $PMIX_CFLAGS $JANSSON_CFLAGS" | sed 's/ -I/ -isystem /g'`
 AC_SUBST([DEPENDENCY_CFLAGS])
@@ -64,3 +85,4 @@ AC_SUBST([WERROR])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
+AS_IF([test -n "$left_out"], [AC_MSG_WARN([Muster is built without$left_out])])

@@ -114,6 +114,7 @@ void request_destroy(struct request *request)
     free(request->name);
     free(request->partition);
     free(request->reservation);
+    free(request->account);
     free(request->card_agent);
     wish_release(&request->wish);
     record_release(request, request_fields);

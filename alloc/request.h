@@ -50,6 +50,7 @@ struct request {
     char *name;
     char *partition;
     char *reservation;
+    char *account;
     int priority;
     bool exclusive;
     bool least_loaded;

@@ -24,16 +24,26 @@ static const struct command {
     {"reserve", command_reserve}, {"acct", command_acct},
     {"farm", command_farm},       {"farm-worker", command_farm_worker},
     {"agent", command_agent},     {"node", command_node},
+    {"ps", command_ps},           {"top", command_top},
+    {"stacks", command_stacks},   {"debug", command_debug},
+    {"signal", command_signal},   {"doctor", command_doctor},
 };
 
 static const struct option_table table = {
     "muster COMMAND [OPTIONS] ...",
     "Launches MPI jobs, on this machine or on many.\n\n"
     "Commands:\n"
-    "  run    launch a job, such as: muster run -n 4 ./program\n"
-    "  plan   show where it would put each rank\n"
-    "  farm   run many jobs, one for each line of a file\n"
-    "  net    look at adapters, registration limits and windows\n\n"
+    "  run     launch a job, such as: muster run -n 4 ./program\n"
+    "  plan    show where it would put each rank\n"
+    "  farm    run many jobs, one for each line of a file\n"
+    "  net     look at adapters, registration limits and windows\n"
+    "  doctor  find what would make a launch fail\n\n"
+    "Inside a running job:\n"
+    "  ps      list jobs, or a job's ranks\n"
+    "  top     watch what its ranks use\n"
+    "  stacks  show where they are, merged into one tree\n"
+    "  debug   attach gdb to one\n"
+    "  signal  signal some\n\n"
     "In a pool:\n"
     "  pool     start, stop or look at a pool of your own\n"
     "  alloc    hold resources for a shell or command\n"

@@ -49,4 +49,4 @@ tests_unit_tasks_test_SOURCES = tests/unit/tasks_test.c pool/tasks.c
 
 EXTRA_DIST += tests/schemas
 
-pool_tests += tests/pool_recovery.bats tests/pool_slurm.bats
+more_tests += tests/pool_recovery.bats tests/pool_slurm.bats

@@ -16,7 +16,7 @@ system_tests = \
 	tests/sites.bats \
 	tests/run.bats \
 	tests/streams.bats \
-	$(pool_tests)
+	$(more_tests)
 
 guest_tests = tests/guest.bats
 

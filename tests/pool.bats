@@ -52,7 +52,7 @@ start_pool() {
         '#MUSTER -e %x.err' 'echo "$#:$1:$2:$KEPT:$ADDED:${PWD##*/}"' 'echo trouble >&2; exit 3' >>job.sh
     KEPT=k try batch -W -D 'w%d' -o out-%j --export ALL,ADDED=a job.sh : --wait
     equal "$status $output" "3 Submitted batch job 1"
-    contains "$stderr" "no use for --mail-type, --account"
+    contains "$stderr" "no use for --mail-type"
     equal "$(<'w%d/out-1')" "2:::--wait:k:a:w%d"
     equal "$(<'w%d/a b.err')" trouble
     KEPT=k must batch -W --export NONE <<<'echo "from stdin$KEPT"'

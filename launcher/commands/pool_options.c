@@ -10,6 +10,7 @@ enum {
 OPTION_TEXT(set_name, request, name)
 OPTION_TEXT(set_partition, request, partition)
 OPTION_TEXT(set_reservation, request, reservation)
+OPTION_TEXT(set_account, request, account)
 OPTION_SWITCH(set_exclusive, request, exclusive, true)
 OPTION_SWITCH(set_least_loaded, request, least_loaded, true)
 
@@ -24,6 +25,7 @@ const struct option_row pool_option_rows[] = {
     {"job-name", 'J', "NAME", "call the job so", set_name},
     {"partition", 'p', "NAME", "use that partition's nodes", set_partition},
     {"reservation", 0, "NAME", "run inside that reservation", set_reservation},
+    {"account", 'A', "NAME", "charge that account", set_account},
     {"priority", 0, "N", "start before jobs with less (default 0)", set_priority},
     {"exclusive", 0, NULL, "take whole nodes", set_exclusive},
     {"least-loaded", 0, NULL, "prefer nodes with a low CPU load", set_least_loaded},

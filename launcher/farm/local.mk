@@ -20,7 +20,7 @@ libmuster_a_SOURCES += \
 	launcher/farm/worker.c launcher/farm/worker.h
 
 dist_man_MANS += man/muster-farm.1
-pool_tests += tests/farm.bats tests/farm_hosts.bats tests/farm_pool.bats
+more_tests += tests/farm.bats tests/farm_hosts.bats tests/farm_pool.bats
 EXTRA_DIST += tests/farm.bash tests/records bench/farm.bash
 
 unit_tests += tests/unit/farm_test

@@ -3,4 +3,4 @@ libmuster_a_SOURCES += \
 	launcher/pool/hold.c launcher/pool/hold.h \
 	launcher/pool/protocol.h
 
-pool_tests += tests/pool_run.bats
+more_tests += tests/pool_run.bats

@@ -120,6 +120,7 @@ static json_t *describe_job(const struct batch *batch)
     set_text(body, "name", request->name ? request->name : basename(batch->source));
     set_text(body, "partition", request->partition);
     set_text(body, "reservation", request->reservation);
+    set_text(body, "account", request->account);
     set_text(body, "array", batch_options_get(batch->options, "array"));
     set_text(body, "dependency", batch_options_get(batch->options, "dependency"));
     if (request->warning_signal) {

@@ -90,11 +90,12 @@ KEEP(set_hosts, AS_RUN, "hosts")
 KEEP(set_hostfile, AS_RUN, "hostfile")
 KEEP(set_partition, AS_RUN, "partition")
 KEEP(set_reservation, AS_RUN, "reservation")
+KEEP(set_account, AS_RUN, "account")
 KEEP(set_priority, AS_RUN, "priority")
 KEEP(set_least_loaded, AS_RUN, "least-loaded")
 KEEP(set_time, AS_RUN, "time")
 KEEP(set_grace, AS_RUN, "grace")
-KEEP(ignore_account, IGNORED, "account")
+
 KEEP(ignore_comment, IGNORED, "comment")
 KEEP(ignore_mail_type, IGNORED, "mail-type")
 KEEP(ignore_mail_user, IGNORED, "mail-user")
@@ -179,6 +180,7 @@ static const struct option_row rows[] = {
     {.help = "Where and when"},
     {"partition", 'p', "NAME", "use that partition's nodes", set_partition},
     {"reservation", 0, "NAME", "run inside that reservation", set_reservation},
+    {"account", 'A', "NAME", "charge that account", set_account},
     {"hosts", 'w', "LIST", "use these nodes", set_hosts},
     {"nodelist", 0, "LIST", NULL, set_hosts},
     {"hostfile", 'F', "FILE", "use the nodes in FILE", set_hostfile},
@@ -187,7 +189,7 @@ static const struct option_row rows[] = {
     {"time", 't', "LIMIT", "end after MINUTES, [D-]H:M:S, or such as 30s", set_time},
     {"signal", 0, "SIG[@SECONDS]", "warn so long before that (default 60)", set_signal},
     {"grace", 0, "SECONDS", "wait this long before SIGKILL (default 10)", set_grace},
-    {"account", 'A', "NAME", NULL, ignore_account},
+
     {"comment", 0, "TEXT", NULL, ignore_comment},
     {"mail-type", 0, "LIST", NULL, ignore_mail_type},
     {"mail-user", 0, "ADDRESS", NULL, ignore_mail_user},

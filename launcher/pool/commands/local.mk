@@ -26,5 +26,5 @@ dist_man_MANS += man/muster-pool.1
 unit_tests += tests/unit/commands_test
 tests_unit_commands_test_SOURCES = tests/unit/commands_test.c
 
-pool_tests += tests/pool.bats tests/pool_hosts.bats
+more_tests += tests/pool.bats tests/pool_hosts.bats
 EXTRA_DIST += tests/pool.bash

@@ -1,0 +1,6 @@
+#include "launcher/commands/commands.h"
+
+int command_doctor(int argc, char **argv)
+{
+    return 125;
+}

@@ -1,0 +1,2 @@
+libmuster_a_SOURCES += \
+	launcher/inspect/placeholder.c

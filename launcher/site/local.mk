@@ -1,0 +1,1 @@
+site_libs += $(SODIUM_LIBS)
