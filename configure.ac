@@ -24,8 +24,8 @@ PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1], [],
 PKG_CHECK_MODULES([PMIX], [pmix >= 4.2], [],
   [MUSTER_MISSING([OpenPMIx 4.2 or later], [libpmix-dev], [pmix-devel])])
 PKG_CHECK_VAR([PMIX_LIBDIR], [pmix], [libdir])
-PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13], [],
-  [MUSTER_MISSING([Jansson 2.13 or later], [libjansson-dev], [jansson-devel])])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14], [],
+  [MUSTER_MISSING([Jansson 2.14 or later], [libjansson-dev], [jansson-devel])])
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.35], [],
   [MUSTER_MISSING([SQLite 3.35 or later], [libsqlite3-dev], [sqlite-devel])])
 PKG_CHECK_MODULES([INIH], [inih], [], [MUSTER_MISSING([inih], [libinih-dev], [inih-devel])])

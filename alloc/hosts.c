@@ -203,3 +203,32 @@ const struct host_mention *hosts_mentions(const struct hosts *hosts, size_t *cou
     *count = hosts->mention_count;
     return hosts->mentions;
 }
+
+struct hosts *hosts_without(const struct hosts *hosts, const struct strv *names)
+{
+    struct hosts *rest = hosts_create();
+    bool *is_named = xcalloc(hosts->count + 1, sizeof *is_named);
+
+    for (size_t i = 0; i < names->count; i++)
+        is_named[hosts_find(hosts, names->items[i]) + 1] = true;
+    for (size_t i = 0; i < hosts->mention_count; i++) {
+        struct host_mention mention = hosts->mentions[i];
+        const struct entry *entry = &hosts->entries[mention.host];
+
+        if (is_named[mention.host + 1])
+            continue;
+        struct entry *copy = find_or_add(rest, entry->host.name);
+        if (entry->host.user && !copy->host.user)
+            copy->host.user = xstrdup(entry->host.user);
+        copy->host.slots = entry->host.slots;
+        copy->host.capacity = entry->host.capacity;
+        copy->bare_mentions = entry->bare_mentions;
+        rest->mentions = xextend(rest->mentions, rest->mention_count, sizeof *rest->mentions);
+        rest->mentions[rest->mention_count++] =
+            (struct host_mention){(size_t)(copy - rest->entries), mention.ranks,
+                                  mention.slot ? xstrdup(mention.slot) : NULL};
+    }
+    rest->counts_by_repeating = hosts->counts_by_repeating;
+    free(is_named);
+    return rest;
+}

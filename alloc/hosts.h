@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
+#include "base/strv.h"
 
 struct host {
     char *name;
@@ -35,6 +36,9 @@ int hosts_add_list(struct hosts *hosts, const char *list, struct error *error);
 /* These two qualify the latest mention. */
 void hosts_limit_last(struct hosts *hosts, int capacity);
 void hosts_pin_last(struct hosts *hosts, const char *slot);
+
+/* A new list, with the mentions of all other hosts. */
+struct hosts *hosts_without(const struct hosts *hosts, const struct strv *names);
 
 size_t hosts_count(const struct hosts *hosts);
 

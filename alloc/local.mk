@@ -1,6 +1,7 @@
 libmuster_a_SOURCES += \
 	alloc/allotment.c alloc/allotment.h \
 	alloc/card.c alloc/card.h \
+	alloc/convention.c alloc/convention.h \
 	alloc/demand.c alloc/demand.h \
 	alloc/hardware.c alloc/hardware.h \
 	alloc/hostfile.c alloc/hostfile.h \

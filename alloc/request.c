@@ -25,6 +25,7 @@ static const struct record_field request_fields[] = {
     RECORD_FIELD(request, stage, FLAG),
     RECORD_FIELD(request, stage_files, LIST),
     RECORD_FIELD(request, keep_going, FLAG),
+    RECORD_FIELD(request, convention, INT),
     RECORD_FIELD(request, env, LIST),
     RECORD_FIELD(request, umask, INT),
     RECORD_FIELD(request, stack_limit, LONG),
@@ -47,7 +48,8 @@ static const struct record_field request_fields[] = {
     RECORD_FIELD(request, stdin_rank, INT),
     RECORD_FIELD(request, output, TEXT),
     RECORD_FIELD(request, error, TEXT),
-    RECORD_FIELD(request, label, FLAG),
+    RECORD_FIELD(request, append, FLAG),
+    RECORD_FIELD(request, label, TEXT),
     RECORD_FIELD(request, unbuffered, FLAG),
     RECORD_FIELD(request, terminal, FLAG),
     RECORD_FIELD(request, pty, FLAG),
@@ -95,6 +97,7 @@ struct request *request_create(void)
         .core_limit = soft_limit(RLIMIT_CORE),
 
         .tune = true,
+        .stdout_rank = STDOUT_ALL,
     };
     umask((mode_t)request->umask);
     strv_add_all(&request->env, environ);
@@ -115,6 +118,9 @@ void request_destroy(struct request *request)
     free(request->partition);
     free(request->reservation);
     free(request->account);
+    free(request->comment);
+    free(request->hosts_record);
+    strv_release(&request->excluded);
     free(request->card_agent);
     wish_release(&request->wish);
     record_release(request, request_fields);

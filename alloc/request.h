@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "alloc/convention.h"
 #include "alloc/hosts.h"
 #include "alloc/layout.h"
 #include "base/strv.h"
@@ -13,6 +14,11 @@
 enum {
     STDIN_ALL = -1,
     STDIN_NONE = -2
+};
+
+enum {
+    STDOUT_ALL = -1,
+    STDOUT_ORDERED = -2
 };
 
 enum {
@@ -27,6 +33,7 @@ struct part {
     char *directory; /* absolute */
     bool clean_env;  /* whether the caller's environment is withheld */
     struct strv env; /* set on top of it */
+    bool has_export; /* whether --export has been given; this stays with the launcher */
 };
 
 struct request {
@@ -36,6 +43,8 @@ struct request {
     /* Where it runs. These stay with the launcher. */
     struct hosts *hosts; /* NULL for the surrounding allocation, or else this machine */
     struct shape shape;
+    struct strv excluded; /* hosts */
+    char *hosts_record;   /* the path of a file to get each rank's host, or NULL */
     int ranks_per_card;
     char *plan; /* the path of a saved one, or NULL */
     char *card_agent;
@@ -51,6 +60,7 @@ struct request {
     char *partition;
     char *reservation;
     char *account;
+    char *comment;
     int priority;
     bool exclusive;
     bool least_loaded;
@@ -81,6 +91,9 @@ struct request {
     int warning_signal;
     double warning_lead;
     bool keep_going;
+    bool ends_at_failure; /* whatever the convention says */
+    double watchdog;      /* seconds of silence; 0 for none */
+    int convention;       /* an enum convention */
 
     /* What its ranks find. */
     struct strv env; /* the caller's */
@@ -95,7 +108,10 @@ struct request {
     int stdin_rank;
     char *output; /* file patterns, or NULL */
     char *error;
-    bool label;
+    bool append;
+    char *label; /* a format of launcher/label.h, or NULL */
+    int stdout_rank;
+    bool fold;
     bool unbuffered;
     bool terminal; /* whether ranks write to one */
     bool pty;      /* whether the rank that reads stdin has one of its own, of this size */

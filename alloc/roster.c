@@ -43,6 +43,16 @@ static int choose_hosts(struct roster *roster, struct request *request, const ch
                : hosts_add(roster->hosts, "localhost", 0, error);
 }
 
+static int exclude(struct roster *roster, const struct request *request, struct error *error)
+{
+    if (request->excluded.count == 0)
+        return 0;
+    struct hosts *rest = hosts_without(roster->hosts, &request->excluded);
+    hosts_destroy(roster->own_hosts);
+    roster->hosts = roster->own_hosts = rest;
+    return hosts_count(rest) > 0 ? 0 : error_set(error, "--exclude leaves no host");
+}
+
 static int count_wanted(const struct roster *roster, const struct request *request,
                         struct error *error)
 {
@@ -67,7 +77,7 @@ int roster_init(struct roster *roster, struct request *request, const char *host
                 struct error *error)
 {
     *roster = (struct roster){.site = request->pool_id ? SITE_NONE : site_detect()};
-    if (choose_hosts(roster, request, hostname, error) < 0)
+    if (choose_hosts(roster, request, hostname, error) < 0 || exclude(roster, request, error) < 0)
         return -1;
     return (roster->wanted = count_wanted(roster, request, error)) < 0 ? -1 : 0;
 }
@@ -146,6 +156,9 @@ int roster_deal(const struct roster *roster, struct request *request, json_t *co
         return -1;
     if (request->stdin_rank >= deal->size)
         return error_set(error, "--stdin names rank %d, but the job has %d", request->stdin_rank,
+                         deal->size);
+    if (request->stdout_rank >= deal->size)
+        return error_set(error, "--stdout names rank %d, but the job has %d", request->stdout_rank,
                          deal->size);
     int unpinned = 0;
     while (deal->slots && unpinned < deal->size && !deal->slots[unpinned])

@@ -109,6 +109,18 @@ int file_replace(const char *path, const void *data, size_t size, struct error *
     return result;
 }
 
+/* NFS has no O_TMPFILE. */
+int file_open_nameless(const char *folder)
+{
+    char *path = xasprintf("%s/muster-XXXXXX", folder);
+    int fd = mkostemp(path, O_CLOEXEC);
+
+    if (fd >= 0)
+        unlink(path);
+    free(path);
+    return fd;
+}
+
 void file_make_parents(const char *path)
 {
     char *partial = xstrdup(path);

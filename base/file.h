@@ -26,6 +26,9 @@ int file_write_fd(int fd, const void *data, size_t size);
 /* Writes a file that only its owner can read, and that appears whole or not at all. */
 int file_replace(const char *path, const void *data, size_t size, struct error *error);
 
+/* Opens a new file that has no name in the folder. Fails with errno. */
+int file_open_nameless(const char *folder);
+
 /* Makes the folders that lead to a file, for their owner alone. */
 void file_make_parents(const char *path);
 

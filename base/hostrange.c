@@ -210,3 +210,17 @@ void hostrange_print_numbers(struct buffer *out, const int *numbers, size_t coun
             buffer_printf(out, "-%d", numbers[end - 1]);
     }
 }
+
+char *hostrange_format_counts(const int *counts, size_t hosts)
+{
+    struct buffer text = {0};
+
+    for (size_t first = 0, end = 0; first < hosts; first = end) {
+        while (end < hosts && counts[end] == counts[first])
+            end++;
+        buffer_printf(&text, "%s%d", first ? "," : "", counts[first]);
+        if (end - first > 1)
+            buffer_printf(&text, "(x%zu)", end - first);
+    }
+    return buffer_take(&text);
+}

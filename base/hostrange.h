@@ -18,3 +18,6 @@ char *hostrange_compress(const struct strv *names);
 
 /* Appends rising numbers as `0-2,5`. */
 void hostrange_print_numbers(struct buffer *out, const int *numbers, size_t count);
+
+/* Writes a count for each host as Slurm does: `4(x2),3`. The caller frees the result. */
+char *hostrange_format_counts(const int *counts, size_t hosts);

@@ -12,6 +12,7 @@ libmuster_a_SOURCES += \
 	base/queue.c base/queue.h \
 	base/rankmap.c base/rankmap.h \
 	base/record.c base/record.h \
+	base/shell.c base/shell.h \
 	base/size.c base/size.h \
 	base/strv.c base/strv.h \
 	base/token.c base/token.h \

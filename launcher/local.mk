@@ -25,6 +25,7 @@ libmuster_a_SOURCES += \
 	launcher/job/desk.c launcher/job/desk.h \
 	launcher/job/ending.c launcher/job/ending.h \
 	launcher/job/first.c launcher/job/first.h \
+	launcher/job/fold.c launcher/job/fold.h \
 	launcher/job/input.c launcher/job/input.h \
 	launcher/job/job.c launcher/job/job.h \
 	launcher/job/lateness.c launcher/job/lateness.h \
@@ -36,6 +37,7 @@ libmuster_a_SOURCES += \
 	launcher/job/output.c launcher/job/output.h \
 	launcher/job/signals.c launcher/job/signals.h \
 	launcher/job/sink.c launcher/job/sink.h \
+	launcher/job/sorter.c launcher/job/sorter.h \
 	launcher/job/spawns.c launcher/job/spawns.h \
 	launcher/job/stage.c launcher/job/stage.h \
 	launcher/job/state.c launcher/job/state.h \

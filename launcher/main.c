@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "launcher/commands/commands.h"
+#include "launcher/dialect/dialects.h"
 #include "launcher/options.h"
 #include "launcher/protocol.h"
 
@@ -27,6 +28,15 @@ static const struct command {
     {"ps", command_ps},           {"top", command_top},
     {"stacks", command_stacks},   {"debug", command_debug},
     {"signal", command_signal},   {"doctor", command_doctor},
+    {"env", command_env},         {"rsh", command_rsh},
+};
+
+/* These also answer to a link of their name. */
+static const struct command dialects[] = {
+    {"srun", command_srun},     {"salloc", command_salloc},     {"sbatch", command_sbatch},
+    {"squeue", command_squeue}, {"scancel", command_scancel},   {"sinfo", command_sinfo},
+    {"sacct", command_sacct},   {"scontrol", command_scontrol}, {"mpirun", command_mpirun},
+    {"poe", command_poe},       {"mpiexec", command_mpirun},
 };
 
 static const struct option_table table = {
@@ -54,6 +64,10 @@ static const struct option_table table = {
     "  nodes    show, drain, add or remove nodes\n"
     "  reserve  keep cores or nodes for later\n"
     "  acct     show how jobs have ended, and what they have used\n\n"
+    "With other launchers' options:\n"
+    "  env    put srun, mpirun, poe and the rest first on PATH\n"
+    "  srun, salloc, sbatch, squeue, scancel, sinfo, sacct, scontrol,\n"
+    "  mpirun, mpiexec, poe\n\n"
     "Each command has its own --help, and 'man muster' tells all.",
     (const struct option_row[]){{0}},
 };
@@ -76,16 +90,27 @@ static void fill_closed_descriptors(void)
             open("/dev/null", fd == STDOUT_FILENO ? O_RDONLY : O_RDWR);
 }
 
+static const struct command *find(const struct command *list, size_t count, const char *name)
+{
+    for (size_t i = 0; name && i < count; i++)
+        if (strcmp(list[i].name, name) == 0)
+            return &list[i];
+    return NULL;
+}
+
 static int dispatch(int argc, char **argv)
 {
+    const struct command *command = find(dialects, LENGTH(dialects), basename(argv[0]));
     struct error error;
-    int word = options_parse(&table, argc, argv, NULL, &error);
+    int word = command ? 0 : options_parse(&table, argc, argv, NULL, &error);
 
     if (word < 0)
         return options_status(word, "", &error);
-    for (size_t i = 0; word < argc && i < LENGTH(commands); i++)
-        if (strcmp(commands[i].name, argv[word]) == 0)
-            return commands[i].run(argc - word, argv + word);
+    if (command || (command = find(commands, LENGTH(commands), argv[word])) ||
+        (command = find(dialects, LENGTH(dialects), argv[word]))) {
+        argv[word] = (char *)command->name;
+        return command->run(argc - word, argv + word);
+    }
     if (word < argc)
         error_set(&error, "'%s' is not a command", argv[word]);
     else

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/pool/protocol.h"
+#include "launcher/pool/surroundings.h"
 #include "pool/course.h"
 #include "pool/doors.h"
 #include "pool/folder.h"
@@ -24,13 +25,9 @@ static json_t *list_variables(const struct job *job, const json_t *terms)
     struct strv env = {0};
     char *name = wire_text(terms, "name");
     char *folder = folder_path(job->pool->folder, NULL);
-    json_t *nodes = job_list_nodes(job);
 
-    env_set(&env, "MUSTER_JOB_ID", "%s", id_format(job->id).text);
-    env_set(&env, POOL_JOB_VARIABLE, "%s", id_format(job->id).text);
+    surroundings_describe(id_format(job->id).text, job->partition, job->grant, &env);
     env_set(&env, "MUSTER_JOB_NAME", "%s", name);
-    env_set(&env, "MUSTER_NODELIST", "%s", json_string_value(nodes));
-    env_set(&env, "MUSTER_NTASKS", "%d", job_count_granted(job, "ranks"));
     env_set(&env, POOL_VARIABLE, "%s", folder);
     if (job->parent) {
         env_set(&env, "MUSTER_ARRAY_JOB_ID", "%lld", (long long)job->id.number);
@@ -38,7 +35,7 @@ static json_t *list_variables(const struct job *job, const json_t *terms)
     }
     json_t *variables = wire_from_strv(&env);
     strv_release(&env);
-    json_decref(nodes);
+
     free(folder);
     free(name);
     return variables;

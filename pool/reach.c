@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/wire.h"
+#include "launcher/dialect/links.h"
 #include "launcher/process.h"
 #include "pool/store.h"
 
@@ -73,7 +74,9 @@ json_t *reach_create(struct store *store, const struct strv *rsh, struct error *
     if (!muster)
         return NULL;
     json_t *words = choose_rsh(store, rsh, error);
-    json_t *srun = !words && site_detect() == SITE_SLURM ? find_program("srun") : NULL;
+    char *real = !words && site_detect() == SITE_SLURM ? links_find_real("srun") : NULL;
+    json_t *srun = real ? wire_from_text(real) : NULL;
+    free(real);
     return json_pack("{so so so*}", "agent", muster, "rsh", words ? words : json_pack("[s]", "ssh"),
                      "srun", srun);
 }

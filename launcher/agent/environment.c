@@ -10,6 +10,7 @@
 #include "base/wire.h"
 #include "launcher/agent/hints.h"
 #include "launcher/agent/staging.h"
+#include "launcher/dialect/slurm/variables.h"
 #include "launcher/pool/protocol.h"
 #include "launcher/protocol.h"
 
@@ -52,6 +53,8 @@ static const struct number {
     {"PBS_VNODENUM", RANK, "PBS_JOBID"},
     {"PBS_NODENUM", NODE, "PBS_JOBID"},
     {"LSF_PM_TASKID", TASK_FROM_1, "LSF_PM_JOBID"},
+    {"MP_CHILD", RANK, "MP_PARTITION"},
+    {"MP_PROCS", SIZE, "MP_PARTITION"},
 };
 
 /* What another launcher, or the job that this one runs in, told its own ranks. */
@@ -77,6 +80,10 @@ static const char *const stale[] = {"PMI_*",
                                     "MUSTER_NETWORK_TABLE",
                                     "MUSTER_WINDOW_FDS",
                                     "SLURM_TASK_PID",
+                                    "MP_PARTITION",
+                                    "MP_CHILD",
+                                    "MP_COMMON_TASKS",
+                                    "MUSTER_NODE",
                                     NULL};
 
 /* What a site's launcher decides for each node, besides its devices. */
@@ -108,42 +115,6 @@ void environment_take_from_site(const struct strv *own, struct strv *env)
             !env_entry_matches(entry, of_the_step))
             env_put(env, entry);
     }
-}
-
-/* Slurm's `4(x2),3`. The caller frees the result. */
-static char *count_tasks_per_node(const struct rankmap *map)
-{
-    struct buffer text = {0};
-
-    for (int first = 0, end; first < rankmap_node_count(map); first = end) {
-        int count;
-        int next;
-
-        rankmap_ranks_on(map, first, &count);
-        for (end = first + 1;
-             end < rankmap_node_count(map) && rankmap_ranks_on(map, end, &next) && next == count;
-             end++)
-            continue;
-        buffer_printf(&text, "%s%d", first ? "," : "", count);
-        if (end - first > 1)
-            buffer_printf(&text, "(x%d)", end - first);
-    }
-    return buffer_take(&text);
-}
-
-static void describe_slurm_step(const struct world *world, struct strv *env)
-{
-    char *counts = count_tasks_per_node(world->map);
-    struct buffer ranks = {0};
-
-    for (int i = 0; i < world->local_count; i++)
-        buffer_printf(&ranks, "%s%d", i ? "," : "", world->local_ranks[i]);
-    env_set(env, "SLURM_GTIDS", "%s", ranks.data);
-    env_set(env, "SLURM_TASKS_PER_NODE", "%s", counts);
-    if (env_get(env, "SLURM_STEP_ID"))
-        env_set(env, "SLURM_STEP_TASKS_PER_NODE", "%s", counts);
-    buffer_release(&ranks);
-    free(counts);
 }
 
 static void identify_job(const struct node *node, struct strv *env)
@@ -190,8 +161,13 @@ void environment_of_program(const struct node *node, const struct plan *plan,
     staging_export(node, env);
     if (env_get(env, "PWD"))
         env_set(env, "PWD", "%s", directory);
+    if (node->request->convention == CONVENTION_SRUN)
+        slurm_variables_of_step(&node->request->env, node->request->pool_id, node->job,
+                                &plan->world, env);
     if (env_get(env, "SLURM_JOB_ID"))
-        describe_slurm_step(&plan->world, env);
+        slurm_variables_of_ranks(&plan->world, env);
+    if (node->request->convention == CONVENTION_POE)
+        env_set(env, "MP_PARTITION", "%s", node->job);
     if (plan->world.parent)
         env_put(env, "PMI_SPAWNED=1");
     env_set(env, "PMI_JOBID", "%s", plan->world.name);
@@ -202,6 +178,18 @@ void environment_of_program(const struct node *node, const struct plan *plan,
             own[count++] = numbers[i].name;
     env_remove(env, own);
     free(hosts);
+}
+
+/* POE's list of the node's other ranks, behind their count. */
+static void add_common_tasks(const struct world *world, int local_rank, struct strv *env)
+{
+    struct buffer entry = {0};
+
+    buffer_printf(&entry, "MP_COMMON_TASKS=%d", world->local_count - 1);
+    for (int i = 0; i < world->local_count; i++)
+        if (i != local_rank)
+            buffer_printf(&entry, ":%d", world->local_ranks[i]);
+    strv_adopt(env, buffer_take(&entry));
 }
 
 void environment_of_rank(const struct plan *plan, int local_rank, struct strv *env)
@@ -222,6 +210,8 @@ void environment_of_rank(const struct plan *plan, int local_rank, struct strv *e
     for (size_t i = 0; i < LENGTH(numbers); i++)
         if (applies(&numbers[i], env))
             strv_addf(env, "%s=%d", numbers[i].name, values[numbers[i].meaning]);
+    if (env_get(env, "MP_PARTITION"))
+        add_common_tasks(world, local_rank, env);
     placement_export_devices(placement, local_rank, env);
     placement_export_threads(placement, local_rank,
                              world->cpus ? world->cpus[local_rank]

@@ -62,10 +62,10 @@ static void write_frame(void *context, struct frame *output)
 {
     struct outlet *outlet = context;
     struct buffer labelled = {0};
-    bool label = outlet->node->request->label;
+    const char *label = outlet->node->request->label;
 
     if (label)
-        label_append(&outlet->label, outlet->label_width, output, &labelled);
+        label_append(&outlet->label, label, outlet->label_width, output, &labelled);
     if (outlet->fd >= 0 && file_write_fd(outlet->fd, label ? labelled.data : frame_data(output),
                                          label ? labelled.size : frame_data_size(output)) < 0) {
         report_failure(outlet);
@@ -86,7 +86,7 @@ struct mux *outlets_find(struct outlets *outlets, int task, int fd, int size, st
     char *path = pattern_expand(
         pattern, (struct pattern_values){node_public_id(node), node->name, node->index, task});
     json_t *known = json_object_get(outlets->index, path);
-    int file = known ? -1 : pattern_open(path, error);
+    int file = known ? -1 : (node->request->append ? pattern_reopen : pattern_open)(path, error);
 
     if (file < 0) {
         free(path);

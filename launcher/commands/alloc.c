@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/hostrange.h"
+#include "base/env.h"
 #include "base/wire.h"
 #include "launcher/agent/scratch.h"
 #include "launcher/commands/commands.h"
@@ -19,6 +19,7 @@
 #include "launcher/pool/commands/starter.h"
 #include "launcher/pool/hold.h"
 #include "launcher/pool/link.h"
+#include "launcher/pool/surroundings.h"
 #include "launcher/protocol.h"
 
 enum {
@@ -66,7 +67,12 @@ static int refuse_unused(const struct request *request, struct error *error)
         {request->report || request->summary, "--report or --summary"},
         {request->frequency, "--cpu-freq"},
         {request->warning_signal, "--signal"},
-        {request->parts->clean_env || request->parts->env.count, "--export"},
+        {request->parts->has_export, "--export"},
+        {request->fold || request->stdout_rank != STDOUT_ALL, "--fold or --stdout"},
+        {request->append, "--append"},
+        {request->watchdog > 0, "--watchdog"},
+        {request->hosts_record, "--save-hosts"},
+        {request->convention || request->ends_at_failure, "--conventions or --kill-on-bad-exit"},
     };
 
     for (size_t i = 0; i < LENGTH(options); i++)
@@ -76,31 +82,28 @@ static int refuse_unused(const struct request *request, struct error *error)
     return 0;
 }
 
-static void export_job(const struct request *request, const struct hold *hold)
+static void export_job(const struct request *request, const struct hold *hold, const char *scratch,
+                       struct strv *env)
 {
-    const json_t *grant = hold_grant(hold);
-    struct strv nodes = {0};
-    int ranks = 0;
+    char *folder = pool_folder();
+    char *bequest = bequest_make(request);
 
-    for (size_t i = 0; i < json_array_size(grant); i++) {
-        strv_add(&nodes, wire_name(json_array_get(grant, i), "node"));
-        ranks += wire_int(json_array_get(grant, i), "ranks");
-    }
-    char *values[][2] = {{POOL_VARIABLE, pool_folder()},
-                         {BEQUEST_VARIABLE, bequest_make(request)},
-                         {POOL_JOB_VARIABLE, xstrdup(hold_id(hold))},
-                         {"MUSTER_JOB_ID", xstrdup(hold_id(hold))},
-                         {"MUSTER_NODELIST", hostrange_compress(&nodes)},
-                         {"MUSTER_NTASKS", xasprintf("%d", ranks)}};
-    for (size_t i = 0; i < LENGTH(values); i++) {
-        setenv(values[i][0], values[i][1], 1);
-        free(values[i][1]);
-    }
-    strv_release(&nodes);
+    strv_add_all(env, environ);
+    env_merge(env, &request->parts->env);
+    env_set(env, POOL_VARIABLE, "%s", folder);
+    env_set(env, BEQUEST_VARIABLE, "%s", bequest);
+    env_set(env, "MUSTER_JOB_NAME", "%s",
+            request->name                ? request->name
+            : request->parts->argv.count ? basename(request->parts->argv.items[0])
+                                         : "interactive");
+    surroundings_describe(hold_id(hold), request->partition, hold_grant(hold), env);
+    surroundings_complete(scratch, env);
+    free(bequest);
+    free(folder);
 }
 
 /* It stays in the caller's process group, and so at the terminal. Returns the child's status. */
-static int become_command(const struct part *part, const sigset_t *mask)
+static int become_command(const struct part *part, const struct strv *env, const sigset_t *mask)
 {
     char *chosen = getenv("SHELL");
     char *shell[] = {chosen && *chosen ? chosen : "/bin/sh", NULL};
@@ -112,7 +115,7 @@ static int become_command(const struct part *part, const sigset_t *mask)
         fprintf(stderr, "muster: cannot enter the directory %s: %m\n", part->directory);
         return STATUS_ERROR;
     }
-    execvp(argv[0], argv);
+    execvpe(argv[0], argv, env->items);
     int status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
     fprintf(stderr, "muster: cannot run %s: %m\n", argv[0]);
     return status;
@@ -172,30 +175,33 @@ static int await_command(struct tenant *tenant, struct hold *hold, double grace)
 }
 
 /* Returns in the command's process too, if that cannot be run; `is_child` says so. */
-static int run_within(const struct request *request, struct hold *hold, bool *is_child)
+static int run_within(const struct request *request, struct hold *hold, const char *scratch,
+                      bool *is_child)
 {
     struct tenant tenant = {.hold = hold, .is_shell = request->parts->argv.count == 0};
     double start_time = ev_time();
+    struct strv env = {0};
     sigset_t blocked;
     sigset_t before;
     int status = STATUS_ERROR;
 
-    export_job(request, hold);
+    export_job(request, hold, scratch, &env);
     if (tenant.is_shell)
         fprintf(stderr, "muster: allocation %s is on %s, until this shell ends\n", hold_id(hold),
-                getenv("MUSTER_NODELIST"));
+                env_get(&env, "MUSTER_NODELIST"));
     sigemptyset(&blocked);
     for (size_t i = 0; i < LENGTH(watched); i++)
         sigaddset(&blocked, watched[i]);
     sigprocmask(SIG_BLOCK, &blocked, &before);
     signal(SIGCHLD, SIG_DFL);
     if ((*is_child = (tenant.pid = fork()) == 0))
-        status = become_command(request->parts, &before);
+        status = become_command(request->parts, &env, &before);
     else if (tenant.pid > 0 &&
              (tenant.loop = ev_loop_new(EVFLAG_SIGNALFD | EVFLAG_NOSIGMASK | EVFLAG_NOENV)))
         status = await_command(&tenant, hold, request->grace);
     else
         perror("muster: cannot start the command");
+    strv_release(&env);
     hold_release(hold, *is_child ? NULL
                                  : json_pack("{si ss* sf sf}", "exit_status", status, "reason",
                                              tenant.reason, "start_time", start_time, "end_time",
@@ -233,9 +239,13 @@ static int allocate(const struct request *request, struct error *error)
         return error_set(error, "this is allocation %s already", getenv(POOL_JOB_VARIABLE));
     int lifeline = is_private ? start_private_pool(request, folder, error) : 0;
     demand_from_request(&demand, request);
-    struct hold *hold = lifeline < 0 ? NULL : hold_take(request, &demand, error);
+    struct scratch *scratch = lifeline < 0 ? NULL : scratch_create(error);
+    struct hold *hold = scratch ? hold_take(request, &demand, error) : NULL;
     demand_release(&demand);
-    int status = hold ? run_within(request, hold, &is_child) : -1;
+    int status = hold ? run_within(request, hold, scratch_path(scratch), &is_child) : -1;
+    if (scratch && !is_child)
+        scratch_remove(scratch);
+    scratch_destroy(scratch);
     if (is_private && !is_child)
         end_private_pool(lifeline, folder);
     return status;

@@ -23,3 +23,4 @@ int command_stacks(int argc, char **argv);
 int command_debug(int argc, char **argv);
 int command_signal(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_env(int argc, char **argv);

@@ -11,6 +11,7 @@ OPTION_TEXT(set_name, request, name)
 OPTION_TEXT(set_partition, request, partition)
 OPTION_TEXT(set_reservation, request, reservation)
 OPTION_TEXT(set_account, request, account)
+OPTION_TEXT(set_comment, request, comment)
 OPTION_SWITCH(set_exclusive, request, exclusive, true)
 OPTION_SWITCH(set_least_loaded, request, least_loaded, true)
 
@@ -26,6 +27,7 @@ const struct option_row pool_option_rows[] = {
     {"partition", 'p', "NAME", "use that partition's nodes", set_partition},
     {"reservation", 0, "NAME", "run inside that reservation", set_reservation},
     {"account", 'A', "NAME", "charge that account", set_account},
+    {"comment", 0, "TEXT", "keep that with the job", set_comment},
     {"priority", 0, "N", "start before jobs with less (default 0)", set_priority},
     {"exclusive", 0, NULL, "take whole nodes", set_exclusive},
     {"least-loaded", 0, NULL, "prefer nodes with a low CPU load", set_least_loaded},

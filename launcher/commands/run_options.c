@@ -17,6 +17,7 @@
 #include "base/rankmap.h"
 #include "launcher/commands/node_options.h"
 #include "launcher/commands/pool_options.h"
+#include "launcher/label.h"
 #include "launcher/options.h"
 #include "launcher/pattern.h"
 
@@ -89,7 +90,7 @@ static int set_export(void *request, const char *value, struct error *error)
 {
     struct part *part = current_part(request);
     struct strv items = {0};
-    bool is_first = !part->clean_env && part->env.count == 0;
+
     bool all = false;
     int result = 0;
 
@@ -106,10 +107,24 @@ static int set_export(void *request, const char *value, struct error *error)
         else if (strcasecmp(item, "NONE") != 0 && getenv(item))
             env_set(&part->env, item, "%s", getenv(item));
     }
-    if (all || is_first)
+    if (all || !part->has_export)
         part->clean_env = !all;
+    part->has_export = true;
     strv_release(&items);
     return result;
+}
+
+static int set_variable(void *request, const char *value, struct error *error)
+{
+    if (*value == '=' || !strchr(value, '='))
+        return error_set(error, "'%s' is not NAME=VALUE", value);
+    env_put(&current_part(request)->env, value);
+    return 0;
+}
+
+static int set_excluded(void *request, const char *value, struct error *error)
+{
+    return hostrange_expand(value, &((struct request *)request)->excluded, error);
 }
 
 static struct hosts *hosts_of(struct request *request)
@@ -242,6 +257,29 @@ static int set_stdin(void *target, const char *value, struct error *error)
     return 0;
 }
 
+static int set_stdout(void *target, const char *value, struct error *error)
+{
+    struct request *request = target;
+
+    if (strcasecmp(value, "all") == 0 || strcasecmp(value, "ordered") == 0)
+        request->stdout_rank = strcasecmp(value, "all") == 0 ? STDOUT_ALL : STDOUT_ORDERED;
+    else if (quantity_parse_int(value, 0, RANKMAP_MAX_RANKS, &request->stdout_rank, error) < 0)
+        return error_set(error, "'%s' is not all, ordered or a rank", value);
+    return 0;
+}
+
+OPTION_TEXT(keep_label, request, label)
+
+static int set_label_format(void *request, const char *value, struct error *error)
+{
+    return label_check(value, error) < 0 ? -1 : keep_label(request, value, error);
+}
+
+static int set_label(void *request, const char *value, struct error *error)
+{
+    return ((struct request *)request)->label ? 0 : keep_label(request, LABEL_USUAL, error);
+}
+
 /* The pattern is made absolute here, where a % in the directory's own name is no field. */
 static int set_pattern(char **pattern, const char *value, struct error *error)
 {
@@ -294,7 +332,24 @@ static int set_grace(void *request, const char *value, struct error *error)
     return quantity_parse_seconds(value, &((struct request *)request)->grace, error);
 }
 
-OPTION_SWITCH(set_label, request, label, true)
+static int set_watchdog(void *request, const char *value, struct error *error)
+{
+    return quantity_parse_seconds(value, &((struct request *)request)->watchdog, error);
+}
+
+static int set_convention(void *request, const char *value, struct error *error)
+{
+    enum convention convention = CONVENTION_MUSTER;
+    int result = convention_parse(value, &convention, error);
+
+    ((struct request *)request)->convention = (int)convention;
+    return result;
+}
+
+OPTION_TEXT(set_hosts_record, request, hosts_record)
+OPTION_SWITCH(set_append, request, append, true)
+OPTION_SWITCH(set_fold, request, fold, true)
+OPTION_SWITCH(set_ends_at_failure, request, ends_at_failure, true)
 OPTION_SWITCH(set_unbuffered, request, unbuffered, true)
 OPTION_SWITCH(set_pty, request, pty, true)
 OPTION_SWITCH(set_keep_going, request, keep_going, true)
@@ -307,6 +362,7 @@ static const struct option_row part_rows[] = {
     {"cpus-per-task", 'c', "N", "give each N cores", set_cores},
     {"chdir", 'D', "DIR", "run in DIR", set_directory},
     {"export", 0, "LIST", "pass these: [ALL,]NAME[=VALUE],... or NONE", set_export},
+    {"env", 0, "NAME=VALUE", "set one variable, whatever its value holds", set_variable},
     {0},
 };
 
@@ -315,6 +371,8 @@ static const struct option_row first_rows[] = {
     {"hosts", 'w', "LIST", "use these: [USER@]NAME[:SLOTS], such as n[1-4]", set_hosts},
     {"nodelist", 0, "LIST", NULL, set_hosts},
     {"hostfile", 'F', "FILE", "use the hosts in FILE", set_hostfile},
+    {"exclude", 'x', "LIST", "use none of these", set_excluded},
+    {"save-hosts", 0, "FILE", "write each rank's host there", set_hosts_record},
     {"nodes", 'N', "N[-MOST]", "use N nodes", set_nodes},
     {"ntasks-per-node", 0, "N", "run N ranks on each, or with -n, at most N", set_ranks_per_node},
     {"distribution", 'm', "HOW[:HOW]", "block, cyclic, plane=N or arbitrary; then sockets",
@@ -330,16 +388,25 @@ static const struct option_row first_rows[] = {
 static const struct option_row last_rows[] = {
     {.help = "Input and output"},
     {"stdin", 0, "WHO", "all, none or a rank (default 0)", set_stdin},
+    {"stdout", 0, "WHO", "all, a rank, or ordered: rank after rank", set_stdout},
     {"output", 'o', "PATTERN", "write to files: %j job, %t rank, %N node", set_output},
     {"error", 'e', "PATTERN", "the same for stderr", set_error},
+    {"append", 0, NULL, "keep what those files hold", set_append},
     {"label", 'l', NULL, "put the rank in front of each line", set_label},
+    {"label-format", 0, "FORMAT", "the same in this form: %t rank, %s stream", set_label_format},
+    {"fold", 0, NULL, "print a line that many ranks write once", set_fold},
     {"unbuffered", 'u', NULL, "do not wait for the end of a line", set_unbuffered},
     {"pty", 0, NULL, "give the rank that reads stdin a terminal", set_pty},
     {.help = "Ending"},
     {"time", 't', "LIMIT", "end after MINUTES, [D-]H:M:S, or such as 30s", set_time},
     {"signal", 0, "SIG[@SECONDS]", "warn so long before that (default 60)", set_signal},
+    {"watchdog", 0, "SECONDS", "end it, with its stacks, after so much silence", set_watchdog},
     {"grace", 0, "SECONDS", "wait this long before SIGKILL (default 10)", set_grace},
     {"keep-going", 0, NULL, "let the other ranks run on when one fails", set_keep_going},
+    {"conventions", 0, "NAME", "statuses and variables of srun, openmpi, hydra or poe",
+     set_convention},
+    {"kill-on-bad-exit", 'K', NULL, "end at the first failure under those too",
+     set_ends_at_failure},
     {.help = "MPI libraries"},
     {"no-tune", 0, NULL, "do not shorten their start-up", set_no_tune},
     {"verbose", 'v', NULL, "show what they were told", set_verbose},
@@ -439,6 +506,14 @@ int run_options_complete(struct request *request, struct error *error)
         (request->stdin_rank < 0 || request->output || request->error || request->label))
         return error_set(error, "--pty joins one rank to the terminal, so it cannot go with -o, "
                                 "-e, -l, or --stdin all or none");
+    if ((request->fold || request->stdout_rank != STDOUT_ALL) &&
+        pattern_is_per_node(request->output))
+        return error_set(error, "--fold and --stdout cannot go with a file for each rank or node");
+    if (request->fold &&
+        (request->stdout_rank == STDOUT_ORDERED || request->unbuffered || request->pty))
+        return error_set(error, "--fold cannot go with --stdout ordered, -u or --pty");
+    if (request->keep_going && request->ends_at_failure)
+        return error_set(error, "--keep-going cannot go with --kill-on-bad-exit");
     if (request->output && !request->error)
         request->error = xstrdup(request->output);
     request->terminal = !request->output && isatty(STDOUT_FILENO);
@@ -469,4 +544,12 @@ void run_options_lend(struct option_row *rows)
             for (const struct option_row *row = own[i]; row->name || row->help; row++)
                 if (row->name && strcmp(row->name, rows->name) == 0)
                     rows->apply = row->apply;
+}
+
+bool run_options_is_for_each_program(const char *name)
+{
+    for (const struct option_row *row = part_rows + 1; row->name; row++)
+        if (strcmp(row->name, name) == 0)
+            return true;
+    return false;
 }

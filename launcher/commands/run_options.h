@@ -14,3 +14,5 @@ int run_options_parse_for(const struct option_table *command, void *target, stru
  * of its name. Their target is a request with a part, which the second call then completes. */
 void run_options_lend(struct option_row *rows);
 int run_options_complete(struct request *request, struct error *error);
+
+bool run_options_is_for_each_program(const char *name);

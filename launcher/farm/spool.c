@@ -29,13 +29,8 @@ struct spool {
 
 static int open_file(struct spool *spool)
 {
-    char *path = xasprintf("%s/muster-output-XXXXXX", spool->folder);
-
-    if ((spool->file = mkostemp(path, O_CLOEXEC)) >= 0)
-        unlink(path);
-    else
+    if ((spool->file = file_open_nameless(spool->folder)) < 0)
         spool->failure = errno;
-    free(path);
     return spool->file;
 }
 

@@ -23,6 +23,7 @@ enum {
 struct ending {
     struct job *job;
     bool has_status;
+    bool is_ranks_status; /* and not one that Muster has chosen */
     int status;
     bool stopping; /* by Muster's decision: what ranks do from now on is not held against them */
     int interrupt; /* the signal that the user sent */
@@ -108,7 +109,7 @@ void ending_stop(struct ending *ending, int status)
 {
     /* An error of Muster's, such as lost output, counts even after the ranks have done well. */
     if (status == STATUS_ERROR && ending->status == 0)
-        ending->has_status = false;
+        ending->has_status = ending->is_ranks_status = false;
     set_status(ending, status);
     if (ending->stopping)
         return;
@@ -131,21 +132,28 @@ void ending_fail(struct ending *ending, int status, const char *format, ...)
     ending_stop(ending, status);
 }
 
-bool ending_rank_failed(struct ending *ending, int status, bool is_fatal, const char *message)
+bool ending_rank_failed(struct ending *ending, int status, bool is_fatal, bool uses_mpi,
+                        const char *message)
 {
+    const struct request *request = ending->job->request;
+
     if (ending->stopping)
         return false;
+    ending->is_ranks_status |= !ending->has_status;
     if (ending->interrupt) {
         if (!ending->has_status && status != STATUS_SIGNAL + ending->interrupt)
             output_say(ending->job->output, "%s", message);
         set_status(ending, status);
         return false;
     }
-    if (is_fatal || !ending->job->request->keep_going) {
+    bool is_tolerated = request->keep_going || (!uses_mpi && !request->ends_at_failure &&
+                                                convention_tolerates(request->convention, status));
+    if (is_fatal || !is_tolerated) {
         ending_fail(ending, status, "%s", message);
         return false;
     }
-    set_status(ending, status);
+    ending->status = convention_add_failure(request->convention, ending->status, status);
+    ending->has_status = true;
     if (++ending->survived <= MAX_SURVIVED_MESSAGES)
         output_say(ending->job->output, "%s; the others go on%s", message,
                    ending->survived == MAX_SURVIVED_MESSAGES
@@ -230,6 +238,7 @@ void ending_review(struct ending *ending)
         job_send(job, MESSAGE_END, TO_ALL, NULL, NULL, 0);
     }
     if (ending->agents_done) {
+        output_finish(job->output);
         worlds_report(job->worlds);
         account_close(job->account);
     }
@@ -245,6 +254,11 @@ bool ending_has_begun(const struct ending *ending)
 int ending_status(const struct ending *ending)
 {
     return ending->status;
+}
+
+bool ending_is_by_rank(const struct ending *ending)
+{
+    return ending->is_ranks_status;
 }
 
 bool ending_timed_out(const struct ending *ending)

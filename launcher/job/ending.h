@@ -14,7 +14,8 @@ void ending_stop(struct ending *ending, int status);
 void ending_fail(struct ending *ending, int status, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* A rank has failed. Returns whether the job goes on without it. */
-bool ending_rank_failed(struct ending *ending, int status, bool is_fatal, const char *message);
+bool ending_rank_failed(struct ending *ending, int status, bool is_fatal, bool uses_mpi,
+                        const char *message);
 
 /* Passes on a signal that asks the job to end. With `insist`, a second one ends it at once. */
 void ending_interrupt(struct ending *ending, int number, bool insist);
@@ -30,6 +31,8 @@ void ending_review(struct ending *ending);
 
 bool ending_has_begun(const struct ending *ending);
 int ending_status(const struct ending *ending);
+/* Whether that is a rank's own. */
+bool ending_is_by_rank(const struct ending *ending);
 bool ending_timed_out(const struct ending *ending);
 
 /* Whether the agents were left behind, with processes that would not die. */

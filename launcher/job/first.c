@@ -1,7 +1,9 @@
 #include "launcher/job/first.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "launcher/job/cards.h"
 #include "launcher/job/ending.h"
@@ -9,6 +11,7 @@
 #include "launcher/job/output.h"
 #include "launcher/job/stage.h"
 #include "launcher/job/worlds.h"
+#include "launcher/pattern.h"
 #include "launcher/protocol.h"
 
 struct first {
@@ -16,11 +19,27 @@ struct first {
     struct deal deal;
 };
 
+static int record_hosts(const struct first *first, const char *path, struct error *error)
+{
+    struct buffer text = {0};
+    int fd = pattern_open(path, error);
+
+    if (fd < 0)
+        return -1;
+    for (int rank = 0; rank < first->deal.size; rank++)
+        buffer_printf(&text, "%s\n",
+                      nodes_host(first->job->nodes, first->deal.host_of_rank[rank]).name);
+    bool has_failed = file_write_fd(fd, text.data, text.size) < 0;
+    buffer_release(&text);
+    return close(fd) < 0 || has_failed ? error_system(error, "cannot write %s", path) : 0;
+}
+
 static void on_staged(void *context)
 {
     const struct first *first = context;
     const struct deal *deal = &first->deal;
     struct job *job = first->job;
+    struct error error;
 
     for (int rank = 0; rank < deal->size; rank++) {
         const struct node_record *node = nodes_at(job->nodes, deal->host_of_rank[rank]);
@@ -30,6 +49,10 @@ static void on_staged(void *context)
                         nodes_host(job->nodes, deal->host_of_rank[rank]).name, node->trouble);
             return;
         }
+    }
+    if (job->request->hosts_record && record_hosts(first, job->request->hosts_record, &error) < 0) {
+        ending_fail(job->ending, STATUS_ERROR, "%s", error.text);
+        return;
     }
     output_set_size(job->output, deal->size);
     worlds_start(job->worlds, &(struct world_order){job->request->parts, job->request->part_count,

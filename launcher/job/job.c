@@ -244,6 +244,8 @@ static int launch(struct request *request, json_t **findings)
     }
     bool waits = keeper > 0 && !(job.ending && ending_gave_up(job.ending));
     json_t *outcome = job.lease && keeper != 0 ? account_outcome(job.account, status) : NULL;
+    if (keeper != 0 && !(job.ending && ending_is_by_rank(job.ending)))
+        status = convention_own_status(request->convention, status);
     release(&job);
     if (waits)
         waitpid(keeper, NULL, 0);

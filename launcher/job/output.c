@@ -10,7 +10,9 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/job/ending.h"
+#include "launcher/job/fold.h"
 #include "launcher/job/sink.h"
+#include "launcher/job/sorter.h"
 #include "launcher/label.h"
 #include "launcher/pattern.h"
 #include "launcher/protocol.h"
@@ -37,6 +39,9 @@ struct output {
     struct destination *streams[2];
     int label_width;
     struct buffer labelled;
+    struct fold *fold;     /* NULL without --fold */
+    struct sorter *sorter; /* NULL unless stdout is ordered */
+    bool is_finished;
     size_t unpaid; /* bytes of frames that the agent has no credit for yet */
     size_t owed;
 };
@@ -61,6 +66,48 @@ static void repay(struct output *output)
     frame_unref(credit);
 }
 
+static void write_to(struct destination *to, const char *data, size_t size)
+{
+    if (to->dropped || size == 0)
+        return;
+    sink_write(to->sink, data, size);
+    to->mid_line = data[size - 1] != '\n';
+}
+
+static void write_frame(struct output *output, struct frame *frame)
+{
+    struct destination *to = output->streams[wire_int(frame_body(frame), "fd") == STDERR_FILENO];
+    const char *label = output->job->request->label;
+
+    if (label) {
+        label_append(&to->label, label, output->label_width, frame, &output->labelled);
+        write_to(to, output->labelled.data, output->labelled.size);
+        buffer_drop(&output->labelled, output->labelled.size);
+    } else {
+        write_to(to, frame_data(frame), frame_data_size(frame));
+    }
+}
+
+static void write_folded(void *output, int fd, const char *text, size_t size)
+{
+    write_to(((struct output *)output)->streams[fd == STDERR_FILENO], text, size);
+}
+
+static void write_sorted(struct output *output)
+{
+    while (output->is_finished && !sorter_is_empty(output->sorter) &&
+           backlog(output) <= MUX_WINDOW) {
+        struct error error;
+        struct frame *frame = sorter_take(output->sorter, &error);
+
+        if (frame)
+            write_frame(output, frame);
+        else
+            ending_fail(output->job->ending, STATUS_ERROR, "%s", error.text);
+        frame_unref(frame);
+    }
+}
+
 static void on_progress(void *context)
 {
     struct destination *destination = context;
@@ -74,6 +121,7 @@ static void on_progress(void *context)
     else if (failure)
         ending_fail(ending, STATUS_ERROR, "cannot write %s: %s", destination->name,
                     strerror(failure));
+    write_sorted(destination->output);
     repay(destination->output);
     ending_review(ending);
 }
@@ -106,7 +154,7 @@ static struct destination *open_stream(struct output *output, int fd, const char
         return add_destination(output, xstrdup(fd == STDOUT_FILENO ? "stdout" : "stderr"), fd);
     char *path =
         pattern_expand(pattern, (struct pattern_values){.job = job_public_id(output->job)});
-    if ((fd = pattern_open(path, error)) >= 0)
+    if ((fd = (output->job->request->append ? pattern_reopen : pattern_open)(path, error)) >= 0)
         return add_destination(output, path, fd);
     free(path);
     return NULL;
@@ -118,7 +166,8 @@ struct output *output_create(struct job *job, struct error *error)
 
     output->job = job;
     output->messages = add_destination(output, xstrdup("stderr"), STDERR_FILENO);
-    if ((output->streams[0] = open_stream(output, STDOUT_FILENO, job->request->output, error)) &&
+    if ((job->request->stdout_rank != STDOUT_ORDERED || (output->sorter = sorter_create(error))) &&
+        (output->streams[0] = open_stream(output, STDOUT_FILENO, job->request->output, error)) &&
         (output->streams[1] = job->request->error
                                   ? open_stream(output, STDERR_FILENO, job->request->error, error)
                                   : output->messages))
@@ -137,6 +186,8 @@ void output_destroy(struct output *output)
             close(output->destinations[i].fd);
         free(output->destinations[i].name);
     }
+    fold_destroy(output->fold);
+    sorter_destroy(output->sorter);
     buffer_release(&output->labelled);
     free(output);
 }
@@ -144,29 +195,34 @@ void output_destroy(struct output *output)
 void output_set_size(struct output *output, int size)
 {
     output->label_width = label_width(size);
-}
-
-static void write_to(struct destination *to, const char *data, size_t size)
-{
-    if (to->dropped || size == 0)
-        return;
-    sink_write(to->sink, data, size);
-    to->mid_line = data[size - 1] != '\n';
+    if (output->job->request->fold)
+        output->fold = fold_create(output->job->loop, size, write_folded, output);
 }
 
 void output_receive(struct output *output, struct frame *frame)
 {
-    struct destination *to = output->streams[wire_int(frame_body(frame), "fd") == STDERR_FILENO];
+    int chosen = output->job->request->stdout_rank;
+    bool is_held = chosen != STDOUT_ALL && wire_int(frame_body(frame), "fd") == STDOUT_FILENO &&
+                   wire_int(frame_body(frame), "task") != (output->sorter ? 0 : chosen);
+    struct error error;
 
-    if (output->job->request->label) {
-        label_append(&to->label, output->label_width, frame, &output->labelled);
-        write_to(to, output->labelled.data, output->labelled.size);
-        buffer_drop(&output->labelled, output->labelled.size);
-    } else {
-        write_to(to, frame_data(frame), frame_data_size(frame));
-    }
+    if (!is_held && output->fold)
+        fold_receive(output->fold, frame);
+    else if (!is_held)
+        write_frame(output, frame);
+    else if (output->sorter && sorter_put(output->sorter, frame, &error) < 0)
+        ending_fail(output->job->ending, STATUS_ERROR, "%s", error.text);
     output->unpaid += frame_size(frame);
     repay(output);
+}
+
+void output_finish(struct output *output)
+{
+    if (output->is_finished)
+        return;
+    output->is_finished = true;
+    fold_flush(output->fold);
+    write_sorted(output);
 }
 
 void output_say(struct output *output, const char *format, ...)
@@ -174,6 +230,7 @@ void output_say(struct output *output, const char *format, ...)
     struct destination *to = output->messages;
     va_list arguments;
 
+    fold_flush(output->fold);
     va_start(arguments, format);
     char *text = xvasprintf(format, arguments);
     va_end(arguments);
@@ -188,7 +245,8 @@ void output_say(struct output *output, const char *format, ...)
 /* A failed write has not been dealt with until on_progress() has seen it. */
 bool output_is_flushed(const struct output *output)
 {
-    bool flushed = backlog(output) == 0;
+    bool flushed =
+        backlog(output) == 0 && (!output->is_finished || sorter_is_empty(output->sorter));
 
     for (size_t i = 0; flushed && i < output->count; i++)
         flushed = output->destinations[i].dropped || !sink_failure(output->destinations[i].sink);
@@ -205,6 +263,7 @@ bool output_drop_stalled(struct output *output)
         each->dropped |= each->stalled;
         each->stalled = sink_backlog(each->sink) > 0;
     }
+    write_sorted(output);
     repay(output);
     return any;
 }

@@ -16,6 +16,9 @@ void output_receive(struct output *output, struct frame *frame);
 /* Writes "muster: ...", behind what the ranks have written so far. */
 void output_say(struct output *output, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* No more will come, so what has been held back is written. */
+void output_finish(struct output *output);
+
 bool output_is_flushed(const struct output *output);
 
 /* Stops waiting for any destination that has taken nothing since this was last called, and

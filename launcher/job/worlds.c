@@ -236,7 +236,8 @@ static void take_failure(struct worlds *worlds, const struct world_record *world
     char *message = xasprintf("%s %s", who, cause);
 
     if (ending_rank_failed(worlds->job->ending, wire_int(body, "status"),
-                           wire_bool(body, "running"), message))
+                           wire_bool(body, "running"), world->has_contact, message) &&
+        worlds->job->request->keep_going)
         job_send(worlds->job, MESSAGE_GONE, TO_ALL,
                  json_pack("{ss si}", "world", world->name, "rank", rank), NULL, 0);
     free(message);

@@ -16,6 +16,7 @@
 #include "base/wire.h"
 #include "launcher/pattern.h"
 #include "launcher/pool/protocol.h"
+#include "launcher/pool/surroundings.h"
 #include "launcher/process.h"
 #include "launcher/protocol.h"
 
@@ -174,6 +175,8 @@ static void make_environment(const struct script *script, const json_t *order, s
     wire_to_strv(json_object_get(order, "env"), &more);
     env_merge(env, &more);
     workplace_export(script->place, json_object_get(order, "grant"), env);
+    env_set(env, "MUSTER_NODE", "%s", script->place->node);
+    surroundings_complete(script->folder, env);
     strv_release(&more);
 }
 

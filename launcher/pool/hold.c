@@ -97,13 +97,14 @@ static json_t *describe(const struct hold *hold, const struct request *request,
         request->parts->argv.count ? basename(request->parts->argv.items[0]) : NULL;
     const char *within = getenv(POOL_JOB_VARIABLE);
 
-    return json_pack("{ss so so sf so so so si sb ss*}", "token", hold->token, "name",
+    return json_pack("{ss so so sf so so so so si sb ss*}", "token", hold->token, "name",
                      wire_from_text(request->name ? request->name : program), "demand",
                      demand_to_json(demand), "time_limit", request->time_limit, "partition",
                      wire_from_text(request->partition), "reservation",
                      wire_from_text(request->reservation), "account",
-                     wire_from_text(request->account), "priority", request->priority, "immediate",
-                     request->immediate, "within", within && *within ? within : NULL);
+                     wire_from_text(request->account), "comment", wire_from_text(request->comment),
+                     "priority", request->priority, "immediate", request->immediate, "within",
+                     within && *within ? within : NULL);
 }
 
 /* While the pool's address stands, its musterd may come back, and the token finds the job again. */

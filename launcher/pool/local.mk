@@ -1,6 +1,7 @@
 libmuster_a_SOURCES += \
 	launcher/pool/bequest.c launcher/pool/bequest.h \
 	launcher/pool/hold.c launcher/pool/hold.h \
+	launcher/pool/surroundings.c launcher/pool/surroundings.h \
 	launcher/pool/protocol.h
 
 more_tests += tests/pool_run.bats

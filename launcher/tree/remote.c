@@ -9,26 +9,10 @@
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/shell.h"
 #include "base/wire.h"
 #include "launcher/process.h"
 #include "pmix-server/library.h"
-
-/* The same in every shell, csh included. A plain word stays bare, which also suits a command
- * that uses no shell at all. The caller frees the result. */
-static char *quote(const char *word)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-./";
-    struct buffer quoted = {0};
-
-    if (*word && !word[strspn(word, plain)])
-        return xstrdup(word);
-    buffer_printf(&quoted, "'");
-    for (; *word; word++)
-        buffer_printf(&quoted, strchr("'!\\", *word) ? "'\\%c'" : "%c", *word);
-    buffer_printf(&quoted, "'");
-    return buffer_take(&quoted);
-}
 
 static int add_library(struct dl_phdr_info *library, size_t size, void *paths)
 {
@@ -66,7 +50,7 @@ static char *staging_script(const char *agent)
     remote_payload(&paths);
     for (size_t i = 0; i < paths.count; i++) {
         struct stat file = {0};
-        char *name = quote(i ? basename(paths.items[i]) : "muster");
+        char *name = shell_quote(i ? basename(paths.items[i]) : "muster");
 
         stat(paths.items[i], &file);
         buffer_printf(&script, "head -c %lld >\"$d\"/%s && ", (long long)file.st_size, name);
@@ -87,7 +71,7 @@ static void add_command(const json_t *setup, const char *program, struct strv *a
     if (words.count == 1)
         strv_add(&words, "agent");
     for (size_t i = 0; i < words.count; i++)
-        strv_adopt(argv, (wire_bool(setup, "no_shell") ? xstrdup : quote)(words.items[i]));
+        strv_adopt(argv, (wire_bool(setup, "no_shell") ? xstrdup : shell_quote)(words.items[i]));
     strv_release(&words);
 }
 
@@ -95,7 +79,7 @@ void remote_command(const json_t *setup, const json_t *target, struct strv *argv
 {
     char *path =
         wire_text(json_is_string(json_object_get(target, "agent")) ? target : setup, "agent");
-    char *agent = quote(path);
+    char *agent = shell_quote(path);
     const char *user = wire_name(target, "user");
 
     wire_to_strv(json_object_get(setup, "rsh"), argv);
@@ -108,7 +92,7 @@ void remote_command(const json_t *setup, const json_t *target, struct strv *argv
         char *script = staging_script(agent);
 
         strv_split(argv, "/bin/sh -c", " ");
-        strv_adopt(argv, quote(script));
+        strv_adopt(argv, shell_quote(script));
         free(script);
     } else {
         add_command(setup, path, argv);

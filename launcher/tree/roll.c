@@ -13,6 +13,7 @@
 #include "base/memory.h"
 #include "base/queue.h"
 #include "base/wire.h"
+#include "launcher/dialect/links.h"
 #include "launcher/protocol.h"
 #include "launcher/tree/helper.h"
 
@@ -50,9 +51,8 @@ const char *roll_program(enum site_kind site)
 
 enum site_kind roll_choose_site(enum site_kind site, const struct strv *rsh)
 {
-    char *launcher = site != SITE_NONE && rsh->count == 0
-                         ? file_find_program(roll_program(site), getenv("PATH"), ".")
-                         : NULL;
+    char *launcher =
+        site != SITE_NONE && rsh->count == 0 ? links_find_real(roll_program(site)) : NULL;
     enum site_kind chosen = launcher ? site : SITE_NONE;
 
     free(launcher);
@@ -206,6 +206,11 @@ static void run(struct roll *roll, struct strv *argv, const struct strv *env, co
     int output;
 
     *command = (struct command){roll, host ? xstrdup(host) : NULL};
+    char *real = links_find_real(argv->items[0]);
+    if (real) {
+        free(argv->items[0]);
+        argv->items[0] = real;
+    }
     strv_adopt(argv, wire_text(setup, "agent"));
     wire_to_strv(json_object_get(setup, "command"), argv);
     if (!json_object_get(setup, "command"))

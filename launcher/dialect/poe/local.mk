@@ -1,0 +1,2 @@
+libmuster_a_SOURCES += \
+	launcher/dialect/poe/placeholder.c

@@ -1,0 +1,2 @@
+libmuster_a_SOURCES += \
+	launcher/dialect/slurm/queries/placeholder.c

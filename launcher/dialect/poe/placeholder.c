@@ -1,0 +1,6 @@
+#include "launcher/dialect/dialects.h"
+
+int command_poe(int argc, char **argv)
+{
+    return 125;
+}
