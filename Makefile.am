@@ -17,6 +17,7 @@ libmuster_a_SOURCES =
 unit_tests =
 EXTRA_PROGRAMS =
 more_tests =
+CLEANFILES =
 site_libs =
 dist_man_MANS = man/muster.1
 EXTRA_DIST = autogen.sh CHANGELOG.md LICENSE README.md docs examples scripts

@@ -23,4 +23,4 @@ install-exec-hook:
 uninstall-hook:
 	cd '$(DESTDIR)$(compatdir)' && rm -f $(dialect_links)
 
-CLEANFILES = $(dialect_links:%=libexec/muster/compat/%)
+CLEANFILES += $(dialect_links:%=libexec/muster/compat/%)

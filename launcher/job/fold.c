@@ -3,6 +3,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/hostrange.h"
 #include "base/memory.h"
@@ -14,33 +15,38 @@
 
 enum {
     MOST_HELD = 32 << 20,
-    LINE_OVERHEAD = 256
+    TEXT_OVERHEAD = 640,
+    SHARE_OVERHEAD = 64
+};
+
+/* The waiting lines that are alike. A rank shares them in turn, each once. */
+struct text {
+    char *key; /* the descriptor as a byte, then the text */
+    size_t size;
+    struct queue lines;
+    int64_t gone;  /* how many came before those */
+    json_t *turns; /* by rank: how many of all those it is past */
 };
 
 struct line {
-    int64_t number; /* from 1, in the order of arrival */
+    struct text *text;
     double since;
-    struct queue *alike; /* the waiting lines with this text, in order */
-    char *key;           /* the descriptor as a byte, then the text */
-    size_t size;
-    int *ranks;
+    size_t shares;
+    int *ranks; /* those for which it has not been printed */
     size_t rank_count;
-    int parked; /* ranks whose latest line this is */
 };
 
 struct fold {
     struct ev_loop *loop;
     fold_emit_fn *emit;
     void *context;
-    struct queue lines;
-    int64_t emitted;
-    json_t *by_key;  /* the addresses of the queues of alike lines */
-    int64_t *latest; /* by rank: the number of its latest line */
+    struct queue lines;    /* in the order of their arrival */
+    struct queue *by_rank; /* in each rank's own order */
     size_t ranks;
-    size_t behind; /* ranks that have no waiting line, and so may yet share the first */
+    json_t *texts; /* their addresses, by key */
     size_t held;
     struct buffer key; /* of the line that is being read */
-    struct buffer text;
+    struct buffer printed;
     ev_timer patience;
 };
 
@@ -49,34 +55,59 @@ static int compare_ranks(const void *one, const void *other)
     return *(const int *)one - *(const int *)other;
 }
 
-static void forget(struct fold *fold, struct line *line)
+/* Prints it for the ranks that have nothing before it. */
+static void print_where_due(struct fold *fold, struct line *line)
 {
-    queue_pop(line->alike);
-    if (line->alike->count == 0) {
-        json_object_deln(fold->by_key, line->key, line->size);
-        queue_release(line->alike);
-        free(line->alike);
+    size_t left = line->rank_count;
+
+    for (size_t i = left; i-- > 0;) {
+        int rank = line->ranks[i];
+
+        if (queue_at(&fold->by_rank[rank], 0) != line)
+            continue;
+        queue_pop(&fold->by_rank[rank]);
+        line->ranks[i] = line->ranks[--left];
+        line->ranks[left] = rank;
     }
+    qsort(line->ranks + left, line->rank_count - left, sizeof *line->ranks, compare_ranks);
+    buffer_drop(&fold->printed, fold->printed.size);
+    hostrange_print_numbers(&fold->printed, line->ranks + left, line->rank_count - left);
+    buffer_append(&fold->printed, ": ", 2);
+    buffer_append(&fold->printed, line->text->key + 1, line->text->size - 1);
+    buffer_append(&fold->printed, "\n", 1);
+    line->rank_count = left;
+    fold->emit(fold->context, line->text->key[0], fold->printed.data, fold->printed.size);
+}
+
+static void forget_first(struct fold *fold)
+{
+    struct line *line = queue_pop(&fold->lines);
+    struct text *text = line->text;
+
+    fold->held -= line->shares * SHARE_OVERHEAD;
     free(line->ranks);
-    free(line->key);
-    free(line);
+    free(queue_pop(&text->lines));
+    text->gone++;
+    if (text->lines.count > 0)
+        return;
+    fold->held -= 2 * text->size + TEXT_OVERHEAD;
+    json_object_deln(fold->texts, text->key, text->size);
+    json_decref(text->turns);
+    queue_release(&text->lines);
+    free(text->key);
+    free(text);
 }
 
 static void pass_first(struct fold *fold)
 {
-    struct line *line = queue_pop(&fold->lines);
+    struct line *line = queue_at(&fold->lines, 0);
 
-    qsort(line->ranks, line->rank_count, sizeof *line->ranks, compare_ranks);
-    buffer_drop(&fold->text, fold->text.size);
-    hostrange_print_numbers(&fold->text, line->ranks, line->rank_count);
-    buffer_append(&fold->text, ": ", 2);
-    buffer_append(&fold->text, line->key + 1, line->size - 1);
-    buffer_append(&fold->text, "\n", 1);
-    fold->emit(fold->context, line->key[0], fold->text.data, fold->text.size);
-    fold->emitted++;
-    fold->behind += (size_t)line->parked;
-    fold->held -= 2 * line->size + LINE_OVERHEAD + line->rank_count * sizeof *line->ranks;
-    forget(fold, line);
+    for (size_t i = 0; i < line->rank_count; i++)
+        for (struct line *ahead; (ahead = queue_at(&fold->by_rank[line->ranks[i]], 0)) != line;)
+            print_where_due(fold, ahead);
+    if (line->rank_count > 0)
+        print_where_due(fold, line);
+    forget_first(fold);
 }
 
 static void pass_ripe(struct fold *fold)
@@ -84,7 +115,7 @@ static void pass_ripe(struct fold *fold)
     const struct line *first;
 
     while ((first = queue_at(&fold->lines, 0)) &&
-           (fold->behind == 0 || fold->held > MOST_HELD ||
+           (first->shares == fold->ranks || first->rank_count == 0 || fold->held > MOST_HELD ||
             ev_now(fold->loop) >= first->since + PATIENCE_SECONDS))
         pass_first(fold);
     if (first && !ev_is_active(&fold->patience)) {
@@ -98,69 +129,61 @@ static void on_patience(struct ev_loop *loop, ev_timer *watcher, int events)
     pass_ripe(watcher->data);
 }
 
-static struct line *first_after(const struct queue *alike, int64_t number)
-{
-    size_t low = 0;
-
-    for (size_t high = alike->count; low < high;) {
-        size_t middle = (low + high) / 2;
-
-        if (((const struct line *)queue_at(alike, middle))->number > number)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return queue_at(alike, low);
-}
-
-/* The line with the present key that a rank can share without a change to its own order. */
-static struct line *find_or_add(struct fold *fold, int64_t latest)
+static struct text *find_text(struct fold *fold)
 {
     const struct buffer *key = &fold->key;
-    struct queue *alike = (struct queue *)(intptr_t)json_integer_value(
-        json_object_getn(fold->by_key, key->data, key->size));
-    struct line *line = alike ? first_after(alike, latest) : NULL;
+    struct text *text = (struct text *)(intptr_t)json_integer_value(
+        json_object_getn(fold->texts, key->data, key->size));
 
+    if (text)
+        return text;
+    text = xmalloc(sizeof *text);
+    *text = (struct text){memcpy(xmalloc(key->size), key->data, key->size), key->size,
+                          .turns = json_object()};
+    json_object_setn_new_nocheck(fold->texts, key->data, key->size, json_integer((intptr_t)text));
+    fold->held += 2 * text->size + TEXT_OVERHEAD;
+    return text;
+}
+
+static struct line *take_turn(struct fold *fold, struct text *text, int rank)
+{
+    int64_t turn = json_integer_value(json_object_getn(text->turns, (char *)&rank, sizeof rank));
+
+    turn = MAX(turn, text->gone);
+    json_object_setn_new_nocheck(text->turns, (char *)&rank, sizeof rank, json_integer(turn + 1));
+    struct line *line = queue_at(&text->lines, (size_t)(turn - text->gone));
     if (line)
         return line;
-    if (!alike) {
-        alike = xcalloc(1, sizeof *alike);
-        json_object_setn_new_nocheck(fold->by_key, key->data, key->size,
-                                     json_integer((intptr_t)alike));
-    }
     line = xmalloc(sizeof *line);
-    *line = (struct line){fold->emitted + (int64_t)fold->lines.count + 1, ev_now(fold->loop), alike,
-                          memcpy(xmalloc(key->size), key->data, key->size), key->size};
-    queue_push(alike, line);
+    *line = (struct line){text, ev_now(fold->loop)};
+    queue_push(&text->lines, line);
     queue_push(&fold->lines, line);
-    fold->held += 2 * line->size + LINE_OVERHEAD;
     return line;
 }
 
-static void end_line(struct fold *fold, size_t rank)
+static void make_room(struct fold *fold, int ranks)
 {
-    /* Spawned ranks are numbered past the first world's. */
-    for (; fold->ranks <= rank; fold->behind++)
-        fold->latest = xextend(fold->latest, fold->ranks++, sizeof *fold->latest);
-    int64_t latest = fold->latest[rank];
-    struct line *line = find_or_add(fold, latest);
+    while (fold->ranks < (size_t)ranks)
+        fold->by_rank = xextend(fold->by_rank, fold->ranks++, sizeof *fold->by_rank);
+}
 
-    if (latest > fold->emitted)
-        ((struct line *)queue_at(&fold->lines, (size_t)(latest - fold->emitted - 1)))->parked--;
-    else
-        fold->behind--;
-    fold->latest[rank] = line->number;
-    line->parked++;
+static void end_line(struct fold *fold, int rank)
+{
+    struct line *line = take_turn(fold, find_text(fold), rank);
+
+    make_room(fold, rank + 1); /* spawned ranks are numbered past the first world's */
+    queue_push(&fold->by_rank[rank], line);
     line->ranks = xextend(line->ranks, line->rank_count, sizeof *line->ranks);
-    line->ranks[line->rank_count++] = (int)rank;
-    fold->held += sizeof *line->ranks;
+    line->ranks[line->rank_count++] = rank;
+    line->shares++;
+    fold->held += SHARE_OVERHEAD;
     buffer_drop(&fold->key, fold->key.size);
     pass_ripe(fold);
 }
 
 void fold_receive(struct fold *fold, struct frame *frame)
 {
-    size_t rank = (size_t)wire_int(frame_body(frame), "task");
+    int rank = wire_int(frame_body(frame), "task");
     char fd = (char)wire_int(frame_body(frame), "fd");
     const char *end = frame_data(frame) + frame_data_size(frame);
 
@@ -185,9 +208,8 @@ struct fold *fold_create(struct ev_loop *loop, int ranks, fold_emit_fn *emit, vo
 {
     struct fold *fold = xmalloc(sizeof *fold);
 
-    *fold = (struct fold){loop, emit, context, .by_key = json_object()};
-    for (; fold->ranks < (size_t)ranks; fold->behind++)
-        fold->latest = xextend(fold->latest, fold->ranks++, sizeof *fold->latest);
+    *fold = (struct fold){loop, emit, context, .texts = json_object()};
+    make_room(fold, ranks);
     ev_init(&fold->patience, on_patience);
     fold->patience.data = fold;
     return fold;
@@ -199,11 +221,13 @@ void fold_destroy(struct fold *fold)
         return;
     ev_timer_stop(fold->loop, &fold->patience);
     while (fold->lines.count > 0)
-        forget(fold, queue_pop(&fold->lines));
+        forget_first(fold);
+    for (size_t i = 0; i < fold->ranks; i++)
+        queue_release(&fold->by_rank[i]);
     queue_release(&fold->lines);
-    json_decref(fold->by_key);
+    json_decref(fold->texts);
     buffer_release(&fold->key);
-    buffer_release(&fold->text);
-    free(fold->latest);
+    buffer_release(&fold->printed);
+    free(fold->by_rank);
     free(fold);
 }

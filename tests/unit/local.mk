@@ -1,5 +1,6 @@
 unit_tests += \
 	tests/unit/env_test \
+	tests/unit/fold_test \
 	tests/unit/frame_test \
 	tests/unit/gather_test \
 	tests/unit/hostfile_test \
@@ -15,6 +16,7 @@ unit_tests += \
 	tests/unit/wire_test
 
 tests_unit_env_test_SOURCES = tests/unit/env_test.c
+tests_unit_fold_test_SOURCES = tests/unit/fold_test.c
 tests_unit_frame_test_SOURCES = tests/unit/frame_test.c
 tests_unit_gather_test_SOURCES = tests/unit/gather_test.c
 tests_unit_hostfile_test_SOURCES = tests/unit/hostfile_test.c
