@@ -26,6 +26,7 @@ static const struct record_field fields[] = {
     FIELD(least_loaded, FLAG),
     FIELD(hosts, LIST),
     FIELD(wishes, LIST),
+    FIELD(excluded, LIST),
     {0},
 };
 

@@ -22,6 +22,7 @@ struct demand {
     bool least_loaded;         /* prefer nodes by their CPU load, and not by fit */
     struct strv hosts;         /* only these; all of them, unless the counts need fewer */
     struct strv wishes;        /* as in the request, for choosing among cores and devices */
+    struct strv excluded;      /* not these nodes, even if `hosts` has them */
 };
 
 /* Programs with different -c all count with the largest. */

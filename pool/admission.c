@@ -1,5 +1,6 @@
 #include "pool/admission.h"
 
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -92,19 +93,38 @@ static struct job *create(struct pool *pool, const struct call *call, struct err
     return job_create(pool, id, *wire_name(body, "array") ? JOB_ARRAY : JOB_BATCH, NULL);
 }
 
-/* What has to be remembered of the request. The caller frees the result. */
-static char *extract_terms(const struct call *call)
+static void keep(json_t *terms, const json_t *from, const char *const *keys)
 {
-    static const char *const kept[] = {"name",     "demand",     "time_limit", "partition",
-                                       "priority", "requeue",    "grace",      "reservation",
-                                       "signal",   "signal_lead"};
-    const char *particular = is_hold(call) ? "token" : "dependency";
-    const json_t *body = call_body(call);
-    json_t *terms = json_object();
+    for (; *keys; keys++)
+        json_object_set(terms, *keys, json_object_get(from, *keys));
+}
 
-    for (size_t i = 0; i < LENGTH(kept); i++)
-        json_object_set(terms, kept[i], json_object_get(body, kept[i]));
-    json_object_set(terms, particular, json_object_get(body, particular));
+/* What has to be remembered of the request. The caller frees the result. */
+static char *extract_terms(const struct job *job, const struct call *call)
+{
+    const json_t *body = call_body(call);
+    const struct passwd *user = getpwuid(job->uid);
+    json_t *terms = json_pack("{so}", "user",
+                              user ? wire_from_text(user->pw_name) : json_sprintf("%u", job->uid));
+
+    keep(terms, body,
+         (const char *[]){"name", "demand", "time_limit", "partition", "priority", "requeue",
+                          "grace", "reservation", "signal", "signal_lead", "account", "comment",
+                          "command", NULL});
+    if (is_hold(call)) {
+        keep(terms, body, (const char *[]){"token", "directory", NULL});
+    } else {
+        keep(terms, body, (const char *[]){"dependency", "begin", NULL});
+        keep(terms, json_object_get(body, "script"),
+             (const char *[]){"directory", "output", "error", NULL});
+    }
+    if (job->parent) {
+        json_t *above = job_terms(job->parent);
+
+        json_object_del(terms, "account");
+        keep(terms, above, (const char *[]){"account", NULL});
+        json_decref(above);
+    }
     char *text = xcheck(json_dumps(terms, JSON_COMPACT));
     json_decref(terms);
     return text;
@@ -157,7 +177,7 @@ int admission_take(struct pool *pool, struct call *call, struct error *error)
     if (!job)
         return -1;
     job->uid = call_uid(call);
-    job->terms = extract_terms(call);
+    job->terms = extract_terms(job, call);
     if (check_order(job, call_body(call), error) < 0 ||
         (!is_hold(call) && check_batch(job, call, error) < 0)) {
         job_destroy(job);

@@ -32,26 +32,36 @@ static void recount(struct job *array)
     journal_note(array);
 }
 
-static void leave_queue(struct job *job)
+static void on_begin(struct ev_loop *loop, ev_periodic *watcher, int events)
 {
-    scheduler_withdraw(job->pool->scheduler, job->ticket);
-    job->ticket = NULL;
-    dependency_destroy(job->dependency);
-    job->dependency = NULL;
+    course_enqueue(watcher->data);
+}
+
+static void submit(struct job *job, const json_t *terms)
+{
+    struct demand demand;
+    struct order order;
+    struct error ignored; /* it was checked when it came */
+
+    job_make_order(job, terms, &demand, &order, &ignored);
+    job->ticket = scheduler_submit(job->pool->scheduler, &order, count_ready(job));
+    journal_reschedule(job->pool->journal);
+    demand_release(&demand);
 }
 
 void course_enqueue(struct job *job)
 {
     json_t *terms = job_terms(job);
-    struct demand demand;
-    struct order order;
-    struct error ignored; /* it was checked when it came */
 
-    leave_queue(job);
-    job_make_order(job, terms, &demand, &order, &ignored);
-    job->ticket = scheduler_submit(job->pool->scheduler, &order, count_ready(job));
-    journal_reschedule(job->pool->journal);
-    demand_release(&demand);
+    job_leave_queue(job);
+    if (wire_real(terms, "begin") > ev_time()) {
+        job->alarm = xmalloc(sizeof *job->alarm);
+        ev_periodic_init(job->alarm, on_begin, wire_real(terms, "begin"), 0, NULL);
+        job->alarm->data = job;
+        ev_periodic_start(job->pool->loop, job->alarm);
+    } else {
+        submit(job, terms);
+    }
     json_decref(terms);
 }
 
@@ -90,7 +100,7 @@ void course_start(struct lease *lease)
         journal_note(job);
         job = create_task(job, tasks_take_first(job->tasks));
     }
-    leave_queue(job);
+    job_leave_queue(job);
     lease_set_id(lease, id_format(job->id).text);
     job->state = JOB_RUNNING;
     job->lease = lease;
@@ -190,7 +200,7 @@ void course_conclude(struct job *job, const json_t *outcome)
     if (job->outcome)
         return;
     job->outcome = outcome_check(outcome);
-    leave_queue(job);
+    job_leave_queue(job);
     journal_note(job);
     doors_close(job);
     if (job->fate != JOB_PENDING)
@@ -240,7 +250,7 @@ static void end_array(struct job *array)
 {
     struct error ignored;
 
-    leave_queue(array);
+    job_leave_queue(array);
     array->outcome = outcome_check(array->gathered);
     array->end_time = ev_time();
     job_parse_state(wire_name(array->gathered, "state"), &array->state, &ignored);
@@ -282,7 +292,7 @@ void course_advance(struct job *job)
         report_to_parent(job);
 }
 
-char *course_explain(const struct job *job)
+struct explanation course_explain(const struct job *job)
 {
     const char *trouble = journal_trouble(job->pool->journal);
 
@@ -291,13 +301,17 @@ char *course_explain(const struct job *job)
         char *why = xasprintf("waiting for its dependency %s", terms);
 
         free(terms);
-        return why;
+        return (struct explanation){"dependency", why};
     }
+    if (job->alarm)
+        return (struct explanation){"begin", xstrdup("waiting for the time at which it may begin")};
     if (trouble)
-        return xasprintf("waiting for the pool's disk: %s", trouble);
+        return (struct explanation){"disk", xasprintf("waiting for the pool's disk: %s", trouble)};
     if (!job->ticket)
-        return xstrdup("waiting for its command to come back");
+        return (struct explanation){"holder", xstrdup("waiting for its command to come back")};
     if (count_ready(job) == 0)
-        return xasprintf("waiting for its own tasks, of which %d may run at once", job->at_once);
+        return (struct explanation){
+            "array",
+            xasprintf("waiting for its own tasks, of which %d may run at once", job->at_once)};
     return scheduler_explain(job->pool->scheduler, job->ticket, ev_time());
 }

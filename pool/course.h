@@ -34,5 +34,5 @@ void course_conclude(struct job *job, const json_t *outcome);
 /* Ends a job that has concluded, if nothing of it is left. */
 void course_advance(struct job *job);
 
-/* Why a pending job waits. The caller frees the result. */
-char *course_explain(const struct job *job);
+/* Why a pending job waits. */
+struct explanation course_explain(const struct job *job);

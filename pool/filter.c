@@ -17,7 +17,8 @@ enum {
 #define ACCOUNT_COLUMNS                                                                            \
     "tasks, name, state, partition, cores, submit_time, attempts, exit_status, reason,"            \
     " start_time, end_time, user_seconds, system_seconds, peak_memory_bytes, frequency_khz,"       \
-    " energy_joules"
+    " energy_joules, uid, user, account, reservation, priority, time_limit, node_count, ranks,"    \
+    " gpus, memory_bytes, comment, directory, command, output, error, dependency"
 
 struct filter {
     char *sql;
@@ -110,7 +111,7 @@ static int check_states(const json_t *body, struct error *error)
 
 static char *compose_query(const struct filter *filter)
 {
-    static const char *const columns[] = {"number", "state", "name", "partition"};
+    static const char *const columns[] = {"number", "state", "name", "partition", "account"};
     struct buffer sql = {0};
 
     buffer_printf(&sql,
@@ -125,6 +126,9 @@ static char *compose_query(const struct filter *filter)
             buffer_printf(&sql, " AND %s IN (SELECT value FROM json_each(:%s))", columns[i], list);
         free(list);
     }
+    if (json_array_size(json_object_get(filter->values, "users")) > 0)
+        buffer_printf(&sql, " AND (user IN (SELECT value FROM json_each(:users))"
+                            " OR CAST(uid AS TEXT) IN (SELECT value FROM json_each(:users)))");
     if (wire_real(filter->values, "since") > 0)
         buffer_printf(&sql, " AND (end_time IS NULL OR end_time >= :since)");
     if (wire_real(filter->values, "until") > 0)

@@ -118,7 +118,7 @@ int holders_signal(struct job *job, json_t *signal)
 
 static void explain_wait(struct job *job)
 {
-    char *why = course_explain(job);
+    char *why = course_explain(job).text;
 
     job->hold->explained = true;
     if (wire_bool(call_body(job->caller), "immediate"))

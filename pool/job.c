@@ -1,5 +1,6 @@
 #include "pool/job.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,10 +46,9 @@ void job_destroy(struct job *job)
         jobs_remove(job->pool->jobs, job);
     }
     holders_remove(job);
-    scheduler_withdraw(job->pool->scheduler, job->ticket);
+    job_leave_queue(job);
     scheduler_release(job->pool->scheduler, job->lease);
     call_destroy(job->caller);
-    dependency_destroy(job->dependency);
     tasks_destroy(job->tasks);
     queue_release(&job->children);
     json_decref(job->watchers);
@@ -60,6 +60,18 @@ void job_destroy(struct job *job)
     free(job->partition);
     free(job->reason);
     free(job);
+}
+
+void job_leave_queue(struct job *job)
+{
+    scheduler_withdraw(job->pool->scheduler, job->ticket);
+    dependency_destroy(job->dependency);
+    if (job->alarm)
+        ev_periodic_stop(job->pool->loop, job->alarm);
+    free(job->alarm);
+    job->ticket = NULL;
+    job->dependency = NULL;
+    job->alarm = NULL;
 }
 
 const char *job_state_name(enum job_state state)
@@ -152,6 +164,60 @@ json_t *job_grant_on(const struct job *job, const char *node)
     return NULL;
 }
 
+static json_t *count_or_null(double count)
+{
+    return count > 0 ? json_integer((json_int_t)fmin(count, 0x1p62)) : json_null();
+}
+
+/* What it was granted, or else the least that it asks for. */
+static void add_size(json_t *row, const struct job *job, const json_t *demand)
+{
+    double each = fmax(wire_int(demand, "ranks_per_node"), 1);
+    double nodes = fmax(wire_int(demand, "least_nodes"), 1);
+    double ranks = wire_int(demand, "ranks") ? wire_int(demand, "ranks") : nodes * each;
+    double cores = ranks * fmax(wire_int(demand, "cores"), 1);
+
+    if (wire_int(demand, "ranks_per_node"))
+        nodes = fmax(nodes, ceil(ranks / each));
+    if (job->grant) {
+        nodes = fmax((double)json_array_size(job->grant), 1);
+        ranks = job_count_granted(job, "ranks");
+        cores = job_count_granted(job, "cores");
+    }
+    double memory = wire_real(demand, "memory")
+                        ? wire_real(demand, "memory")
+                        : wire_real(demand, "memory_per_core") * ceil(cores / nodes);
+    double gpus = fmax(nodes * wire_int(demand, "gpus"), ranks * wire_int(demand, "gpus_per_rank"));
+
+    json_object_set_new(row, "node_count", count_or_null(nodes));
+    json_object_set_new(row, "ranks", count_or_null(ranks));
+    json_object_set_new(row, "cores", count_or_null(fmin(cores, INT32_MAX)));
+    json_object_set_new(row, "gpus", json_integer((json_int_t)gpus));
+    json_object_set_new(row, "memory_bytes", count_or_null(memory));
+}
+
+json_t *job_describe(const struct job *job, json_t *terms)
+{
+    static const char *const texts[] = {"user",    "account",   "reservation",
+                                        "comment", "directory", "command",
+                                        "output",  "error",     "dependency"};
+    double limit = job->grant ? job->time_limit : wire_real(terms, "time_limit");
+    json_t *row =
+        json_pack("{ss ss sI ss? si so sf so so}", "name", wire_name(terms, "name"), "state",
+                  job_state_name(job->state), "uid", (json_int_t)job->uid, "partition",
+                  job->partition, "priority", wire_int(terms, "priority"), "nodes",
+                  job_list_nodes(job), "submit_time", job->submit_time, "start_time",
+                  job->start_time > 0 ? json_real(job->start_time) : json_null(), "time_limit",
+                  limit > 0 ? json_real(limit) : json_null());
+
+    for (size_t i = 0; i < LENGTH(texts); i++)
+        json_object_set_nocheck(row, texts[i],
+                                *wire_name(terms, texts[i]) ? json_object_get(terms, texts[i])
+                                                            : json_null());
+    add_size(row, job, json_object_get(terms, "demand"));
+    return row;
+}
+
 /* What a restart needs beyond the accounting columns. */
 static json_t *describe_live(const struct job *job, json_t *terms)
 {
@@ -165,24 +231,23 @@ static json_t *describe_live(const struct job *job, json_t *terms)
 void job_save(const struct job *job)
 {
     json_t *terms = job_terms(job);
-    json_t *row = job_has_ended(job) ? json_copy(job->outcome)
-                                     : json_pack("{so}", "live", describe_live(job, terms));
+    json_t *row = job_describe(job, terms);
     char *tasks = job->tasks ? tasks_format(job->tasks) : NULL;
 
+    if (job_has_ended(job))
+        json_object_update_missing(row, job->outcome);
+    else
+        json_object_set_new(row, "live", describe_live(job, terms));
     json_object_update_new(row, id_to_row(job->id));
-    json_object_update_new(
-        row, json_pack("{ss? sI ss ss ss? so si si sf sf sf}", "tasks", tasks, "uid",
-                       (json_int_t)job->uid, "name", wire_name(terms, "name"), "state",
-                       job_state_name(job->state), "partition", job->partition, "nodes",
-                       job_list_nodes(job), "cores", job_count_granted(job, "cores"), "attempts",
-                       job->attempts, "submit_time", job->submit_time, "start_time",
-                       job->start_time, "end_time", job->end_time));
+    json_object_update_new(row, json_pack("{ss? si sf}", "tasks", tasks, "attempts", job->attempts,
+                                          "end_time", job->end_time));
     store_write(job->pool->store,
                 "INSERT OR REPLACE INTO jobs VALUES (:number, :task, :step, :tasks, :uid, :name,"
-                " :state, :partition, :nodes, :cores, :attempts, :submit_time,"
-                " nullif(:start_time, 0), nullif(:end_time, 0), :exit_status, :reason,"
-                " :user_seconds, :system_seconds, :peak_memory_bytes, :frequency_khz,"
-                " :energy_joules, :live)",
+                " :state, :partition, :nodes, :cores, :attempts, :submit_time, :start_time,"
+                " nullif(:end_time, 0), :exit_status, :reason, :user_seconds, :system_seconds,"
+                " :peak_memory_bytes, :frequency_khz, :energy_joules, :user, :account,"
+                " :reservation, :priority, :time_limit, :node_count, :ranks, :gpus, :memory_bytes,"
+                " :comment, :directory, :command, :output, :error, :dependency, :live)",
                 row);
     free(tasks);
     json_decref(terms);

@@ -45,6 +45,7 @@ struct job {
 
     struct dependency *dependency; /* while it is not met */
     json_t *watchers;              /* the numbers of jobs that depend on this one */
+    ev_periodic *alarm;            /* until it may begin */
     struct ticket *ticket;
 
     struct lease *lease;
@@ -72,6 +73,9 @@ struct job {
 struct job *job_create(struct pool *pool, struct id id, enum job_kind kind, struct job *parent);
 void job_destroy(struct job *job);
 
+/* It waits no more: for resources, its dependency or its time. */
+void job_leave_queue(struct job *job);
+
 const char *job_state_name(enum job_state state);
 /* Fails for a word that is no state. */
 int job_parse_state(const char *name, enum job_state *state, struct error *error);
@@ -93,6 +97,9 @@ json_t *job_list_nodes(const struct job *job);
 /* These belong to the grant. The second is a node's entry, or NULL. */
 const char *job_first_node(const struct job *job);
 json_t *job_grant_on(const struct job *job, const char *node);
+
+/* The JOB of launcher/pool/protocol.h, without its "id": a new reference. */
+json_t *job_describe(const struct job *job, json_t *terms);
 
 /* Writes the row, within the store's transaction. */
 void job_save(const struct job *job);

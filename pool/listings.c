@@ -83,16 +83,6 @@ static json_t *name_live(const struct filter *filter, const struct job *job)
     return name;
 }
 
-static int count_asked_cores(const json_t *demand)
-{
-    double members = fmax(wire_int(demand, "least_nodes"), 1);
-    double ranks = wire_int(demand, "ranks")
-                       ? wire_int(demand, "ranks")
-                       : members * fmax(wire_int(demand, "ranks_per_node"), 1);
-
-    return (int)fmin(ranks * fmax(wire_int(demand, "cores"), 1), INT32_MAX);
-}
-
 static json_t *describe_live(const struct listing *listing, const json_t *found)
 {
     const struct job *job = jobs_find(listing->pool->jobs, id_from_row(found));
@@ -101,23 +91,18 @@ static json_t *describe_live(const struct listing *listing, const json_t *found)
     if (!id)
         return NULL;
     json_t *terms = job_terms(job);
-    bool waits = job->state == JOB_PENDING;
-    char *why = waits ? course_explain(job) : NULL;
-    const char *reservation = wire_name(terms, "reservation");
+    json_t *row = json_pack("{so}", "id", id);
+    struct explanation why =
+        job->state == JOB_PENDING ? course_explain(job) : (struct explanation){0};
     double expected =
         job->ticket ? scheduler_expected_start(job->pool->scheduler, job->ticket, ev_time()) : 0;
-    json_t *row =
-        json_pack("{so ss ss ss? ss? si sf so so so so si so}", "id", id, "name",
-                  wire_name(terms, "name"), "state", job_state_name(job->state), "partition",
-                  job->partition, "reservation", *reservation ? reservation : NULL, "priority",
-                  wire_int(terms, "priority"), "submit_time", job->submit_time, "start_time",
-                  known(job->start_time), "expected_start_time", known(expected), "time_limit",
-                  known(waits ? wire_real(terms, "time_limit") : job->time_limit), "nodes",
-                  job_list_nodes(job), "cores",
-                  waits ? count_asked_cores(json_object_get(terms, "demand"))
-                        : job_count_granted(job, "cores"),
-                  "why", wire_from_text(why));
-    free(why);
+
+    json_object_update_new(row, job_describe(job, terms));
+    json_object_update_new(row, json_pack("{so so ss? so}", "begin",
+                                          known(wire_real(terms, "begin")), "expected_start_time",
+                                          known(job->alarm ? wire_real(terms, "begin") : expected),
+                                          "cause", why.cause, "why", wire_from_text(why.text)));
+    free(why.text);
     json_decref(terms);
     return row;
 }

@@ -18,11 +18,13 @@
  *          where "memory" is 0 for no limit, and "relay" is the node daemon's socket
  * OUTCOME  {"exit_status": 128+N for a signal, "reason": absent, "timeout", "memory", "cancelled"
  *          or what kept it from starting, "start_time", "end_time", "user_seconds",
- *          "system_seconds", "peak_memory_bytes", "frequency_khz", "energy_joules"}; null is
- * unknown STATE    "pending", "running", "completed", "failed", "cancelled", "timeout",
- * "out_of_memory" or "node_failed" SCRIPT   {"argv": the script's arguments, "env", "directory",
- * "umask", "stack_limit", "core_limit", "output", "error": patterns, "frequency"}, with the script
- * as data */
+ *          "system_seconds", "peak_memory_bytes", "frequency_khz", "energy_joules"}, where null
+ *          is unknown
+ * STATE    "pending", "running", "completed", "failed", "cancelled", "timeout", "out_of_memory"
+ *          or "node_failed"
+ * SCRIPT   {"argv": the script's arguments, "env", "directory", "umask", "stack_limit",
+ *          "core_limit", "output", "error": patterns, "frequency"}, with the script as data
+ */
 #pragma once
 
 #define POOL_VARIABLE "MUSTER_POOL"
@@ -46,13 +48,14 @@ enum pool_message {
 
     /* Jobs. A request with a "token" that the pool has seen gets the same job again.
      * COMMON is "token", "name", "demand", "time_limit": seconds or 0, "partition", "reservation",
-     * "priority". */
+     * "priority", "account", "comment", "command": the script's path, or the program. */
     POOL_SUBMIT, /* {COMMON, "script": SCRIPT, "array", "dependency": as sbatch writes them,
-                  * "requeue", "grace", "signal", "signal_lead"} -> {"id"} */
-    POOL_HOLD,   /* {COMMON, "immediate"} -> {"id", "grant", "time_limit"}, once it is granted. With
-                  * "within": a job's ID, it is a step of that job; a step that gives no counts has
-                  * the job's shape. The resources are held until POOL_RELEASE, or until the
-                  * connection closes, which counts as cancelled. */
+                  * "begin": a time before which it does not start, "requeue", "grace", "signal",
+                  * "signal_lead"} -> {"id"} */
+    POOL_HOLD,   /* {COMMON, "directory", "immediate"} -> {"id", "grant", "time_limit"}, once it is
+                  * granted. With   "within": a job's ID, it is a step of that job; a step that gives no
+                  * counts has   the job's shape. The resources are held until POOL_RELEASE, or until
+                  * the   connection closes, which counts as cancelled. */
     POOL_RESUME, /* {"id", "token"} -> {}: a holder is back, after it or musterd lost the link */
     POOL_REVOKE, /* to a holder, unasked: {"id", "reason": "cancelled", "timeout" or a sentence} */
     POOL_OPEN, /* {"id", "nodes": [names], "command": a subcommand of muster} -> {"doors": [{"node",
@@ -63,14 +66,23 @@ enum pool_message {
                    * at their end */
     POOL_CANCEL,  /* {FILTER, "signal": a name, to send only that} -> {"count"} */
 
-    /* Listings. FILTER is any of "ids", "states", "names", "partitions", "nodes", "since", "until"
-     * and "limit". The tasks of an array that have not started may be one row, "12_[4-99]" or
-     * "12_[4-98:2]", which "ids" accepts too. An empty FILTER passes every job. */
-    POOL_QUEUE, /* {FILTER} -> rows {"id", "name", "state", "partition", "reservation", "priority",
-                 * "submit_time", "start_time", "expected_start_time", "time_limit", "nodes": in
-                 * range notation, "cores", "why"} */
-    POOL_ACCT,  /* {FILTER, "steps"} -> rows {"id", "name", "state", "partition", "nodes", "cores",
-                 * "submit_time", "attempts", and those of OUTCOME} */
+    /* Listings. FILTER is any of "ids", "states", "names", "partitions", "nodes", "users": names or
+     * uids as text, "accounts", "since", "until" and "limit". The tasks of an array that have not
+     * started may be one row, "12_[4-99]" or "12_[4-98:2]", which "ids" accepts too. An empty
+     * FILTER passes every job.
+     *
+     * JOB is "id", "name", "state", "user", "uid", "account", "partition", "reservation",
+     * "priority", "comment", "directory", "command", "output" and "error": patterns, "dependency",
+     * "submit_time", "start_time", "time_limit", "nodes": in range notation, and a size:
+     * "node_count", "ranks", "cores" and "gpus" in all, and "memory_bytes" on each node. The size
+     * is what was granted, or until then the least that is asked for. What does not apply is null.
+     *
+     * CAUSE is "resources", "priority" (others are ahead), "nodes" (down or drained), "dependency",
+     * "begin", "reservation", "limit" (of its user or account), "array" (its own %N), "impossible"
+     * (as the pool is now configured), "holder" (its command is away) or "disk". */
+    POOL_QUEUE, /* {FILTER, "steps"} -> rows {JOB, "begin", "expected_start_time", and while it
+                 * waits "cause": CAUSE, and "why": a sentence} */
+    POOL_ACCT,  /* {FILTER, "steps"} -> rows {JOB, "attempts", and those of OUTCOME} */
     POOL_NODES, /* -> rows {"name", "state": "idle", "mixed", "full", "draining", "drained" or
                  * "down", "why", "partitions", "load", and "cores", "memory_bytes", "gpus", "mics"
                  * and "windows", each with a "free_" one too} */

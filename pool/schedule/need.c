@@ -33,6 +33,33 @@ static void read_wishes(struct need *need)
         demand->gpus_per_rank = wish.gpu_bind_count;
 }
 
+static int compare_items(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* A sorted copy, with each name once. */
+static struct strv copy_distinct(const struct strv *names)
+{
+    struct strv all = {0}, distinct = {0};
+
+    strv_add_all(&all, names->items);
+    if (all.count)
+        qsort(all.items, all.count, sizeof *all.items, compare_items);
+    for (size_t i = 0; i < all.count; i++)
+        if (i == 0 || strcmp(all.items[i], all.items[i - 1]) != 0)
+            strv_add(&distinct, all.items[i]);
+    strv_release(&all);
+    return distinct;
+}
+
+bool need_excludes(const struct need *need, const char *node)
+{
+    const struct strv *names = &need->demand.excluded;
+
+    return names->count && bsearch(&node, names->items, names->count, sizeof node, compare_items);
+}
+
 static void follow_job(struct need *need, const struct lease *job)
 {
     struct demand *demand = &need->demand;
@@ -44,13 +71,17 @@ static void follow_job(struct need *need, const struct lease *job)
     need->mirrors = !demand->ranks && !demand->least_nodes && !demand->most_nodes &&
                     !demand->ranks_per_node && !demand->hosts.count;
     for (int i = 0; need->mirrors && i < job->count; i++)
-        demand->ranks += job->shares[i].ranks;
+        if (!need_excludes(need, job->shares[i].node->name))
+            demand->ranks += job->shares[i].ranks;
 }
 
-static void complete_counts(struct demand *demand)
+static void complete_counts(struct need *need)
 {
-    int hosts = (int)demand->hosts.count;
+    struct demand *demand = &need->demand;
+    int hosts = 0;
 
+    for (size_t i = 0; i < demand->hosts.count; i++)
+        hosts += !need_excludes(need, demand->hosts.items[i]);
     demand->cores = MAX(demand->cores, 1);
     if (hosts && !demand->least_nodes && !demand->most_nodes) {
         int filled = demand->ranks ? howmany(demand->ranks, MAX(demand->ranks_per_node, 1)) : hosts;
@@ -69,15 +100,14 @@ struct need *need_create(const struct demand *demand, const struct lease *job)
     struct need *need = xmalloc(sizeof *need);
 
     *need = (struct need){*demand, .threads = 1, .references = 1};
-    need->demand.hosts = need->demand.wishes = (struct strv){0};
-    for (size_t i = 0; i < demand->hosts.count; i++)
-        if (!strv_contains(&need->demand.hosts, demand->hosts.items[i]))
-            strv_add(&need->demand.hosts, demand->hosts.items[i]);
+    need->demand.hosts = copy_distinct(&demand->hosts);
+    need->demand.excluded = copy_distinct(&demand->excluded);
+    need->demand.wishes = (struct strv){0};
     strv_add_all(&need->demand.wishes, demand->wishes.items);
     if (job)
         follow_job(need, job);
     read_wishes(need);
-    complete_counts(&need->demand);
+    complete_counts(need);
     return need;
 }
 
@@ -127,6 +157,7 @@ int need_compare(const struct need *a, const struct need *b)
                           BY(least_loaded),
                           a->mirrors - b->mirrors,
                           compare_texts(&a->demand.hosts, &b->demand.hosts),
+                          compare_texts(&a->demand.excluded, &b->demand.excluded),
                           compare_texts(&a->demand.wishes, &b->demand.wishes)};
 #undef BY
     for (size_t i = 0; i < LENGTH(orders); i++)

@@ -26,6 +26,7 @@ void need_drop(struct need *need);
 /* As strcmp(). */
 int need_compare(const struct need *a, const struct need *b);
 
+bool need_excludes(const struct need *need, const char *node);
 bool need_wants_devices(const struct need *need);
 
 /* The memory limit of so many ranks on a node, or 0. */

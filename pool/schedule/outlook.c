@@ -26,7 +26,7 @@ static size_t afford(struct scheduler *scheduler, size_t most)
 }
 
 /* `ahead` is the ticket that the resources are kept for, if that is known. */
-static char *say_behind(const struct line *line, const struct ticket *ahead)
+static struct explanation say_behind(const struct line *line, const struct ticket *ahead)
 {
     char *size = reason_size(line->terms.need);
     char *text = ahead ? xasprintf("waiting for %s, kept for job %lld, which is ahead in the queue",
@@ -34,7 +34,7 @@ static char *say_behind(const struct line *line, const struct ticket *ahead)
                        : xasprintf("waiting for %s, behind other jobs in the queue", size);
 
     free(size);
-    return text;
+    return (struct explanation){"priority", text};
 }
 
 /* The first ticket ahead of a line that could run on one of its nodes. */
@@ -60,27 +60,33 @@ static const struct ticket *find_rival(struct scheduler *scheduler, const struct
     return rival;
 }
 
-static char *explain(struct scheduler *scheduler, const struct line *line, size_t place, double now)
+static struct explanation explain(struct scheduler *scheduler, const struct line *line,
+                                  size_t place, double now)
 {
+    struct explanation why;
     struct search search;
     struct error error;
-    char *lacking = NULL, *text;
+    char *lacking = NULL;
+    bool is_absent;
 
     if (search_init(&search, scheduler, &line->terms, now, &error) < 0 ||
         reason_check(&search, &error) < 0)
-        text = xasprintf("cannot start: %s", error.text);
+        why = (struct explanation){"impossible", xasprintf("cannot start: %s", error.text)};
     else if (!search.view.present)
-        text = xasprintf("waiting for reservation '%s' to begin", line->terms.reservation);
-    else if ((lacking = reason_lacking(&search)))
-        text = xasprintf("waiting for %s", lacking);
+        why = (struct explanation){"reservation", xasprintf("waiting for reservation '%s' to begin",
+                                                            line->terms.reservation)};
+    else if ((lacking = reason_lacking(&search, &is_absent)))
+        why = (struct explanation){is_absent ? "nodes" : "resources",
+                                   xasprintf("waiting for %s", lacking)};
     else
-        text = say_behind(line, find_rival(scheduler, &search, place));
+        why = say_behind(line, find_rival(scheduler, &search, place));
     free(lacking);
     search_release(&search);
-    return text;
+    return why;
 }
 
-char *scheduler_explain(struct scheduler *scheduler, const struct ticket *ticket, double now)
+struct explanation scheduler_explain(struct scheduler *scheduler, const struct ticket *ticket,
+                                     double now)
 {
     const struct line *line = ticket->line;
 
@@ -90,11 +96,11 @@ char *scheduler_explain(struct scheduler *scheduler, const struct ticket *ticket
 
     if (place >= afford(scheduler, SCHEDULER_DEPTH))
         return say_behind(line, NULL);
-    char **reason = &outlook_of(scheduler)->reasons[place];
+    struct explanation *why = &outlook_of(scheduler)->reasons[place];
 
-    if (!*reason)
-        *reason = explain(scheduler, line, place, now);
-    return xstrdup(*reason);
+    if (!why->text)
+        *why = explain(scheduler, line, place, now);
+    return (struct explanation){why->cause, xstrdup(why->text)};
 }
 
 static void list_first(const struct list *lines, size_t most, struct list *tickets)

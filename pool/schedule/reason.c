@@ -162,8 +162,11 @@ int reason_check(const struct search *search, struct error *error)
                   : view->reservation ? xasprintf("reservation '%s'", view->reservation->id)
                   : *view->partition  ? xasprintf("partition '%s'", view->partition)
                                       : xstrdup("the pool");
-    int result = check_nodes(search, scope, error);
+    char *rest =
+        xasprintf(search->need->demand.excluded.count ? "what is not excluded of %s" : "%s", scope);
+    int result = check_nodes(search, rest, error);
 
+    free(rest);
     free(scope);
     return result;
 }
@@ -274,7 +277,7 @@ static char *say_absent(const struct search *search)
     return text;
 }
 
-char *reason_lacking(const struct search *search)
+char *reason_lacking(const struct search *search, bool *is_absent)
 {
     struct fit fit;
     bool fits = fit_find(&fit, search->need, search->nodes, &search->view, FIT_PACKED);
@@ -282,8 +285,8 @@ char *reason_lacking(const struct search *search)
     fit_release(&fit);
     if (fits)
         return NULL;
-    char *text =
-        search_idle(search, &fit, FIT_SOONEST) ? say_shortages(search, &fit) : say_absent(search);
+    *is_absent = !search_idle(search, &fit, FIT_SOONEST);
+    char *text = *is_absent ? say_absent(search) : say_shortages(search, &fit);
 
     fit_release(&fit);
     return text ? text : reason_size(search->need);

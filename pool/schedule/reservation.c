@@ -70,7 +70,7 @@ static struct lease *find_room(struct search *search, struct error *error)
     } else if (fit_find(&fit, search->need, search->nodes, &search->view, FIT_PACKED)) {
         reservation = search_take(search, &fit, LEASE_RESERVED);
     } else {
-        char *lacking = reason_lacking(search);
+        char *lacking = reason_lacking(search, &(bool){0});
 
         error_set(error, "the reservation cannot be made for that time: it needs %s", lacking);
         free(lacking);

@@ -76,9 +76,15 @@ double scheduler_decide(struct scheduler *scheduler, double now, struct queue *s
 /* Backfill is on unless this turns it off; nothing then passes a job that waits for resources. */
 void scheduler_set_backfill(struct scheduler *scheduler, bool backfill);
 
-/* For which resource a ticket waits, and who holds it: "waiting for 4 cores, held by job 7". The
- * caller frees it. Identical tickets share the work, so it may be asked for a whole listing. */
-char *scheduler_explain(struct scheduler *scheduler, const struct ticket *ticket, double now);
+struct explanation {
+    const char *cause; /* a CAUSE */
+    char *text;        /* "waiting for 4 cores, held by job 7"; the caller frees it */
+};
+
+/* For which resource a ticket waits, and who holds it. Identical tickets share the work, so it may
+ * be asked for a whole listing. */
+struct explanation scheduler_explain(struct scheduler *scheduler, const struct ticket *ticket,
+                                     double now);
 /* When its next task should start. 0 where that depends on a job without a time limit, or the
  * ticket is far down the queue. The first call after a change does the work for all. */
 double scheduler_expected_start(struct scheduler *scheduler, const struct ticket *ticket,

@@ -49,6 +49,23 @@ static void keep_reserved(struct search *search)
     search->nodes = &search->narrowed;
 }
 
+static int drop_excluded(struct search *search, const struct cluster *cluster, struct error *error)
+{
+    const struct strv *excluded = &search->need->demand.excluded;
+    struct list kept = {0};
+
+    for (size_t i = 0; i < excluded->count; i++)
+        if (!cluster_find(cluster, excluded->items[i]))
+            return error_set(error, "the pool has no node '%s' to exclude", excluded->items[i]);
+    for (size_t i = 0; i < search->nodes->count; i++)
+        if (!need_excludes(search->need, ((struct node *)search->nodes->items[i])->name))
+            list_add(&kept, search->nodes->items[i]);
+    list_release(&search->narrowed);
+    search->narrowed = kept;
+    search->nodes = &search->narrowed;
+    return 0;
+}
+
 static int apply_partition(struct search *search, struct error *error)
 {
     const struct config_section *rules = search->partition->rules;
@@ -68,10 +85,11 @@ int search_init(struct search *search, struct scheduler *scheduler, const struct
                 double now, struct error *error)
 {
     struct cluster *cluster = scheduler->cluster;
+    const struct demand *demand = &terms->need->demand;
     struct view *view = &search->view;
 
     *search = (struct search){terms->need, terms->job, .time_limit = terms->time_limit, now};
-    if (terms->need->demand.least_loaded || (!terms->job && cluster_config(cluster)->least_loaded))
+    if (demand->least_loaded || (!terms->job && cluster_config(cluster)->least_loaded))
         search->preference = FIT_LEAST_LOADED;
     view->partition =
         terms->job ? "" : search_partition(scheduler, terms->partition, terms->reservation);
@@ -85,11 +103,11 @@ int search_init(struct search *search, struct scheduler *scheduler, const struct
     else if (apply_partition(search, error) < 0)
         return -1;
     search_move(search, view->reservation ? MAX(now, view->reservation->begin) : now);
-    if (terms->need->demand.hosts.count)
-        return keep_hosts(search, cluster, error);
-    if (view->reservation)
+    if (demand->hosts.count && keep_hosts(search, cluster, error) < 0)
+        return -1;
+    if (!demand->hosts.count && view->reservation)
         keep_reserved(search);
-    return 0;
+    return demand->excluded.count ? drop_excluded(search, cluster, error) : 0;
 }
 
 void search_release(struct search *search)

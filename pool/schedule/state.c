@@ -8,7 +8,7 @@
 void state_changed(struct scheduler *scheduler)
 {
     for (size_t i = 0; scheduler->outlook && i < SCHEDULER_DEPTH; i++)
-        free(scheduler->outlook->reasons[i]);
+        free(scheduler->outlook->reasons[i].text);
     free(scheduler->outlook);
     scheduler->outlook = NULL;
     scheduler->unvisited = SIZE_MAX;

@@ -18,7 +18,7 @@ struct outlook {
         const struct ticket *ticket;
         double start;
     } starts[SCHEDULER_FORESIGHT];
-    char *reasons[SCHEDULER_DEPTH]; /* by the line's place in the queue */
+    struct explanation reasons[SCHEDULER_DEPTH]; /* by the line's place in the queue */
 };
 
 struct scheduler {

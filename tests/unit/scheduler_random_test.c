@@ -188,7 +188,7 @@ static void promise(struct trial *trial)
             continue;
         if (!job->promised && trial->limits)
             job->promised = scheduler_expected_start(trial->scheduler, job->ticket, trial->now);
-        free(scheduler_explain(trial->scheduler, job->ticket, trial->now));
+        free(scheduler_explain(trial->scheduler, job->ticket, trial->now).text);
         return;
     }
 }

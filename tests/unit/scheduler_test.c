@@ -93,7 +93,7 @@ static void assert_grant(const struct job *job, const char *expected)
 static void assert_waits(const struct job *job, const char *why)
 {
     assert_null(job->lease);
-    assert_made(scheduler_explain(scheduler, job->ticket, now), why);
+    assert_made(scheduler_explain(scheduler, job->ticket, now).text, why);
 }
 
 static void assert_refused(const struct order *order, const char *why)
