@@ -10,7 +10,7 @@ static char *copy_name(const char *name)
     return name && *name ? xstrdup(name) : NULL;
 }
 
-void terms_init(struct terms *terms, const struct order *order)
+void terms_init(struct terms *terms, const struct order *order, struct parties *parties)
 {
     *terms = (struct terms){need_create(order->demand, order->within), order->within};
     if (order->within)
@@ -18,6 +18,9 @@ void terms_init(struct terms *terms, const struct order *order)
     terms->partition = copy_name(order->partition);
     terms->reservation = copy_name(order->reservation);
     terms->time_limit = order->time_limit;
+    terms->parties[PARTY_USER] = parties_enter(parties, PARTY_USER, order->user);
+    if (order->account && parties->config->accounts.count)
+        terms->parties[PARTY_ACCOUNT] = parties_enter(parties, PARTY_ACCOUNT, order->account);
 }
 
 void terms_release(struct terms *terms)
@@ -38,10 +41,31 @@ static int compare_terms(const void *a, const void *b)
     const struct terms *other = &((const struct line *)b)->terms;
     int order = LIST_COMPARE((uintptr_t)one->job, (uintptr_t)other->job);
 
+    for (int i = 0; !order && i < PARTY_KINDS; i++)
+        order = LIST_COMPARE((uintptr_t)one->parties[i], (uintptr_t)other->parties[i]);
     order = order ? order : LIST_COMPARE(one->time_limit, other->time_limit);
     order = order ? order : compare_names(one->partition, other->partition);
     order = order ? order : compare_names(one->reservation, other->reservation);
     return order ? order : need_compare(one->need, other->need);
+}
+
+/* Without an account, a user stands among the accounts. */
+static double standing_of(const struct line *line, enum party_kind kind)
+{
+    const struct party *party = line->terms.parties[kind];
+
+    if (!party)
+        party = line->terms.parties[PARTY_USER];
+    return party ? party->standing : 0;
+}
+
+static int compare_standings(const struct line *a, const struct line *b)
+{
+    int order = a->is_surplus - b->is_surplus;
+
+    for (int kind = PARTY_ACCOUNT; !order && kind >= PARTY_USER; kind--)
+        order = LIST_COMPARE(standing_of(a, kind), standing_of(b, kind));
+    return order;
 }
 
 int backlog_compare_tickets(const void *a, const void *b)
@@ -49,6 +73,8 @@ int backlog_compare_tickets(const void *a, const void *b)
     const struct ticket *one = a, *other = b;
     int order = LIST_COMPARE(other->priority, one->priority);
 
+    if (!order && one->line != other->line)
+        order = compare_standings(one->line, other->line);
     order = order ? order : LIST_COMPARE(one->sequence, other->sequence);
     return order ? order : LIST_COMPARE((uintptr_t)a, (uintptr_t)b);
 }
@@ -59,12 +85,13 @@ int backlog_compare_lines(const void *a, const void *b)
                                    ((const struct line *)b)->waiting.items[0]);
 }
 
-struct ticket *backlog_add(struct backlog *backlog, const struct order *order)
+struct ticket *backlog_add(struct backlog *backlog, const struct order *order,
+                           struct parties *parties)
 {
     struct ticket *ticket = xmalloc(sizeof *ticket);
     struct line key = {0};
 
-    terms_init(&key.terms, order);
+    terms_init(&key.terms, order, parties);
     struct line *line = list_find(&backlog->by_terms, &key, compare_terms);
     if (line) {
         terms_release(&key.terms);

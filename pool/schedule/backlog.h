@@ -5,18 +5,21 @@
 #include "pool/schedule/lease.h"
 #include "pool/schedule/scheduler.h"
 
-/* What identical orders have in common. It owns its members, but for the job. */
+/* What identical orders have in common. It owns its members, but for the job and the parties. */
 struct terms {
     struct need *need;
     struct lease *job;
     char *partition, *reservation; /* NULL where not given */
     double time_limit;
+    struct party *parties[PARTY_KINDS]; /* each may be NULL */
 };
 
 struct line {
     struct terms terms;
     struct list waiting; /* its tickets that have a count, by rank */
     int tickets;         /* all of them */
+    bool is_surplus;     /* see ranking.c */
+    uint64_t passed;     /* the last pass in which it could not start */
 };
 
 struct ticket {
@@ -36,15 +39,16 @@ struct backlog {
     int64_t steps;
 };
 
-void terms_init(struct terms *terms, const struct order *order);
+void terms_init(struct terms *terms, const struct order *order, struct parties *parties);
 void terms_release(struct terms *terms);
 
 /* The new ticket has a count of 0. */
-struct ticket *backlog_add(struct backlog *backlog, const struct order *order);
+struct ticket *backlog_add(struct backlog *backlog, const struct order *order,
+                           struct parties *parties);
 void backlog_set_count(struct backlog *backlog, struct ticket *ticket, int count);
 void backlog_remove(struct backlog *backlog, struct ticket *ticket);
 void backlog_release(struct backlog *backlog);
 
-/* list_orders, by rank. Lines must have a ticket that waits. */
+/* list_orders, by rank, which only ranking.c may change. Lines must have a ticket that waits. */
 int backlog_compare_tickets(const void *a, const void *b);
 int backlog_compare_lines(const void *a, const void *b);

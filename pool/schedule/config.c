@@ -5,57 +5,36 @@
 #include <ctype.h>
 #include <errno.h>
 #include <ini.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/hostrange.h"
 #include "base/memory.h"
-#include "base/quantity.h"
-#include "pool/schedule/list.h"
+#include "pool/schedule/settings.h"
 
-enum {
-    MAX_NAME = 36 /* inih cuts a heading at 49 bytes */
-};
-
-enum section_type {
-    SECTION_NONE,
-    SECTION_POOL,
-    SECTION_PARTITION,
-    SECTION_SWITCH
-};
-
-struct reader {
-    struct config *config;
-    enum section_type type;
-    struct config_section *section; /* of a partition or switch */
-    struct strv keys;               /* that the section has set */
-    struct list switched;           /* the names of nodes that have a switch, sorted */
-    const char *value;              /* of the present line */
-    int result;
-    struct error *error;
-};
-
-static int check_name(const char *name, struct error *error)
+const struct config_section *config_find(const struct config_sections *sections, const char *name)
 {
-    if (strlen(name) > MAX_NAME)
-        return error_set(error, "a name may have at most %d characters", MAX_NAME);
-    for (const char *at = name; *at; at++)
-        if (!isalnum((unsigned char)*at) && !strchr("-_.", *at))
-            return error_set(error, "the name '%s' may have only letters, digits and - _ .", name);
-    return 0;
+    for (size_t i = 0; i < sections->count; i++)
+        if (strcmp(sections->items[i].name, name) == 0)
+            return &sections->items[i];
+    return NULL;
+}
+
+const struct config_section *config_user(const struct config *config, const char *name)
+{
+    const struct config_section *own = config_find(&config->users, name);
+
+    return own ? own : &config->any_user;
 }
 
 static int add_section(struct reader *reader, struct config_sections *sections, const char *type,
                        const char *name)
 {
-    if (check_name(name, reader->error) < 0)
+    if (settings_check_name(name, reader->error) < 0)
         return -1;
-    for (size_t i = 0; i < sections->count; i++)
-        if (strcmp(sections->items[i].name, name) == 0)
-            return error_set(reader->error, "%s '%s' is defined twice", type, name);
+    if (config_find(sections, name))
+        return error_set(reader->error, "%s '%s' is defined twice", type, name);
     sections->items = xextend(sections->items, sections->count, sizeof *sections->items);
     reader->section = &sections->items[sections->count++];
     reader->section->name = xstrdup(name);
@@ -65,136 +44,41 @@ static int add_section(struct reader *reader, struct config_sections *sections, 
 static int begin_section(struct reader *reader, const char *heading)
 {
     struct config *config = reader->config;
+    const struct {
+        const char *word;
+        enum section_type type;
+        struct config_sections *named;
+    } kinds[] = {
+        {"pool", SECTION_POOL},
+        {"cluster", SECTION_CLUSTER},
+        {"users", SECTION_USER},
+        {"database", SECTION_DATABASE},
+        {"metrics", SECTION_METRICS},
+        {"partition", SECTION_PARTITION, &config->partitions},
+        {"switch", SECTION_SWITCH, &config->switches},
+        {"account", SECTION_ACCOUNT, &config->accounts},
+        {"user", SECTION_USER, &config->users},
+    };
     struct strv words = {0};
-    int result = 0;
+    int result = error_set(reader->error,
+                           "[%s] is none of [pool], [partition NAME], [switch NAME], [cluster], "
+                           "[account NAME], [user NAME], [users], [database] and [metrics]",
+                           heading);
 
     strv_release(&reader->keys);
     strv_split(&words, heading, " \t\"");
-    if (words.count == 1 && strcasecmp(words.items[0], "pool") == 0) {
-        reader->type = SECTION_POOL;
-    } else if (words.count == 2 && strcasecmp(words.items[0], "partition") == 0) {
-        reader->type = SECTION_PARTITION;
-        result = add_section(reader, &config->partitions, "partition", words.items[1]);
-    } else if (words.count == 2 && strcasecmp(words.items[0], "switch") == 0) {
-        reader->type = SECTION_SWITCH;
-        result = add_section(reader, &config->switches, "switch", words.items[1]);
-    } else {
-        result = error_set(reader->error, "[%s] is not [pool], [partition NAME] or [switch NAME]",
-                           heading);
+    for (size_t i = 0; i < LENGTH(kinds); i++) {
+        if (words.count != (kinds[i].named ? 2 : 1) ||
+            strcasecmp(words.items[0], kinds[i].word) != 0)
+            continue;
+        reader->type = kinds[i].type;
+        reader->section = &config->any_user;
+        result =
+            kinds[i].named ? add_section(reader, kinds[i].named, kinds[i].word, words.items[1]) : 0;
     }
     strv_release(&words);
     return result;
 }
-
-static int parse_flag(const char *text, bool *flag, struct error *error)
-{
-    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
-
-    for (size_t i = 0; i < LENGTH(words); i++)
-        if (strcasecmp(text, words[i]) == 0) {
-            *flag = i % 2;
-            return 0;
-        }
-    return error_set(error, "'%s' is neither yes nor no", text);
-}
-
-static int set_prefix(struct reader *reader, const char *value)
-{
-    size_t length = strlen(value);
-
-    length -= length && value[length - 1] == '-';
-    free(reader->config->prefix);
-    reader->config->prefix = length ? xstrndup(value, length) : NULL;
-    return check_name(value, reader->error);
-}
-
-static int set_least_loaded(struct reader *reader, const char *value)
-{
-    return parse_flag(value, &reader->config->least_loaded, reader->error);
-}
-
-static int set_nodes(struct reader *reader, const char *value)
-{
-    if (!*value)
-        return error_set(reader->error, "the list is empty");
-    if (reader->type == SECTION_PARTITION && strcasecmp(value, "all") == 0)
-        return 0;
-    return hostrange_expand(value, &reader->section->nodes, reader->error);
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
-static int set_switched(struct reader *reader, const char *value)
-{
-    const struct strv *nodes = &reader->section->nodes;
-
-    if (set_nodes(reader, value) < 0)
-        return -1;
-    for (size_t i = 0; i < nodes->count; i++) {
-        if (list_find(&reader->switched, nodes->items[i], compare_names))
-            return error_set(reader->error, "node '%s' has a switch already", nodes->items[i]);
-        list_insert(&reader->switched, nodes->items[i], compare_names);
-    }
-    return 0;
-}
-
-static int set_default(struct reader *reader, const char *value)
-{
-    if (parse_flag(value, &reader->section->is_default, reader->error) < 0)
-        return -1;
-    for (struct config_section *other = reader->config->partitions.items; other < reader->section;
-         other++)
-        if (other->is_default && reader->section->is_default)
-            return error_set(reader->error, "partition '%s' is the default already", other->name);
-    return 0;
-}
-
-static int set_time(struct reader *reader, const char *value, double *seconds)
-{
-    const struct config_section *section = reader->section;
-
-    if (quantity_parse_time_limit(value, seconds, reader->error) < 0)
-        return -1;
-    if (section->max_time && section->default_time > section->max_time)
-        return error_set(reader->error, "DefaultTime is longer than MaxTime");
-    return 0;
-}
-
-static int set_max_time(struct reader *reader, const char *value)
-{
-    return set_time(reader, value, &reader->section->max_time);
-}
-
-static int set_default_time(struct reader *reader, const char *value)
-{
-    return set_time(reader, value, &reader->section->default_time);
-}
-
-static int set_cap(struct reader *reader, const char *value)
-{
-    if (strcasecmp(value, "unlimited") == 0)
-        return 0;
-    return quantity_parse_int(value, 1, INT_MAX, &reader->section->max_cpus_per_node,
-                              reader->error);
-}
-
-static const struct setting {
-    enum section_type type;
-    const char *key;
-    int (*set)(struct reader *reader, const char *value);
-} settings[] = {
-    {SECTION_POOL, "PartitionPrefix", set_prefix},
-    {SECTION_POOL, "LeastLoaded", set_least_loaded},
-    {SECTION_PARTITION, "Nodes", set_nodes},
-    {SECTION_PARTITION, "Default", set_default},
-    {SECTION_PARTITION, "MaxTime", set_max_time},
-    {SECTION_PARTITION, "DefaultTime", set_default_time},
-    {SECTION_PARTITION, "MaxCPUsPerNode", set_cap},
-    {SECTION_SWITCH, "Nodes", set_switched},
-};
 
 /* `max_time` is `MaxTime`. */
 static bool spells(const char *text, const char *key)
@@ -210,12 +94,13 @@ static int apply(struct reader *reader, const char *key)
 {
     struct error *error = reader->error;
 
+    if (reader->type == SECTION_CLUSTER)
+        return 0;
     if (reader->type == SECTION_NONE)
         return error_set(error, "'%s' stands before any section", key);
     error_set(error, "unknown setting '%s'; this section has", key);
-    for (const struct setting *setting = settings; setting < settings + LENGTH(settings);
-         setting++) {
-        if (setting->type != reader->type)
+    for (const struct setting *setting = settings; setting->key; setting++) {
+        if (!(setting->types & reader->type))
             continue;
         error_set(error, "%s %s", error->text, setting->key);
         if (!spells(key, setting->key))
@@ -280,6 +165,39 @@ static int read_line(struct reader *reader, char *line)
     return reader->result;
 }
 
+static int complete_user(const struct config *config, struct config_section *user,
+                         struct error *error)
+{
+    const struct config_section *any = &config->any_user;
+
+    for (int i = 0; i < CONFIG_LIMITS; i++)
+        user->limits[i] = user->limits[i] ? user->limits[i] : any->limits[i];
+    user->shares = user->shares ? user->shares : any->shares;
+    user->max_submit_jobs = user->max_submit_jobs ? user->max_submit_jobs : any->max_submit_jobs;
+    if (!user->default_account && any->default_account)
+        user->default_account = xstrdup(any->default_account);
+    if (user->default_account && !config_find(&config->accounts, user->default_account))
+        return error_set(error, "DefaultAccount: there is no [account %s]", user->default_account);
+    return 0;
+}
+
+/* What depends on several lines. */
+static int complete(struct config *config, struct error *error)
+{
+    const struct config_database *database = &config->database;
+
+    if (!database->host &&
+        (database->port || database->name || database->user || database->password_file ||
+         database->ssl_mode || database->ssl_root_cert))
+        return error_set(error, "[database] needs a Host");
+    if (config->metrics_address && !config->metrics_port)
+        return error_set(error, "[metrics] needs a Port");
+    for (size_t i = 0; i < config->users.count; i++)
+        if (complete_user(config, &config->users.items[i], error) < 0)
+            return -1;
+    return complete_user(config, &config->any_user, error);
+}
+
 struct config *config_load(const char *path, struct error *error)
 {
     struct reader reader = {xcalloc(1, sizeof *reader.config), .error = error};
@@ -290,6 +208,8 @@ struct config *config_load(const char *path, struct error *error)
     for (size_t i = 0; result == 0 && i < lines.count; i++)
         if (read_line(&reader, lines.items[i]) < 0)
             result = error_set(error, "%s:%zu: %s", path, i + 1, error->text);
+    if (result == 0 && complete(reader.config, error) < 0)
+        result = error_set(error, "%s: %s", path, error->text);
     strv_release(&lines);
     strv_release(&reader.keys);
     list_release(&reader.switched);
@@ -299,11 +219,19 @@ struct config *config_load(const char *path, struct error *error)
     return NULL;
 }
 
+static void release_people(struct config_people *people)
+{
+    strv_release(&people->users);
+    strv_release(&people->groups);
+}
+
 static void release_sections(struct config_sections *sections)
 {
     for (size_t i = 0; i < sections->count; i++) {
         free(sections->items[i].name);
+        free(sections->items[i].default_account);
         strv_release(&sections->items[i].nodes);
+        release_people(&sections->items[i].people);
     }
     free(sections->items);
 }
@@ -314,6 +242,19 @@ void config_destroy(struct config *config)
         return;
     release_sections(&config->partitions);
     release_sections(&config->switches);
+    release_sections(&config->accounts);
+    release_sections(&config->users);
+    release_people(&config->administrators);
+    free(config->any_user.default_account);
+    free(config->database.host);
+    free(config->database.port);
+    free(config->database.name);
+    free(config->database.user);
+    free(config->database.password_file);
+    free(config->database.ssl_mode);
+    free(config->database.ssl_root_cert);
+    free(config->metrics_address);
+    free(config->metrics_port);
     free(config->prefix);
     free(config);
 }

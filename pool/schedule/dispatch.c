@@ -3,6 +3,8 @@
 #include <sys/param.h>
 
 #include "pool/schedule/plan.h"
+#include "pool/schedule/quota.h"
+#include "pool/schedule/ranking.h"
 
 enum {
     MAX_PLANS = 16
@@ -90,7 +92,7 @@ static bool find_fit(struct pass *pass, const struct search *search, struct fit 
     return pass->scheduler->backfill || !pass->plan_count;
 }
 
-/* Starts one task of the line's first ticket. */
+/* Starts one task of the line's first ticket. A job that a limit holds back holds nobody up. */
 static bool start(struct pass *pass, struct line *line)
 {
     struct scheduler *scheduler = pass->scheduler;
@@ -98,9 +100,13 @@ static bool start(struct pass *pass, struct line *line)
     struct error error;
     struct search search;
     struct fit fit = {0};
-    bool fits = search_init(&search, scheduler, &line->terms, pass->now, &error) == 0 &&
-                find_fit(pass, &search, &fit);
+    bool may = search_init(&search, scheduler, &line->terms, pass->now, &error) == 0 &&
+               quota_check(&search, NULL, &error) == 0;
+    bool fits = may && find_fit(pass, &search, &fit);
 
+    if (may && !fits && !search.job)
+        queue_push(&pass->blocked, line);
+    fits = fits && quota_check(&search, &fit, &error) == 0;
     if (fits) {
         struct lease *lease = search_take(&search, &fit, LEASE_RUNNING);
 
@@ -135,14 +141,16 @@ static size_t start_jobs(struct pass *pass, size_t place)
     const struct list *lines = &pass->scheduler->backlog.lines;
     struct partition *all = cluster_partition(pass->scheduler->cluster, "");
 
-    for (size_t end = place + SCHEDULER_DEPTH; place < MIN(end, lines->count);) {
+    for (size_t first = place; place < MIN(first + SCHEDULER_DEPTH, lines->count);) {
         struct line *line = lines->items[place];
 
         if (!open_nodes(pass, all)->count || (pass->plan_count && !pass->scheduler->backfill))
             return SIZE_MAX;
-        if (!start(pass, line)) {
-            queue_push(&pass->blocked, line);
+        if (line->passed == pass->scheduler->pass || !start(pass, line)) {
+            line->passed = pass->scheduler->pass;
             place++;
+        } else if (ranking_update(pass->scheduler, pass->now)) {
+            place = first;
         }
     }
     return place;
@@ -194,6 +202,7 @@ double scheduler_decide(struct scheduler *scheduler, double now, struct queue *s
 
     scheduler->pass++;
     start_steps(&pass);
+    ranking_update(scheduler, now);
     if (walk(&pass))
         next = MIN(next, now + NEXT_PASS);
     for (int i = 0; i < pass.plan_count; i++)

@@ -38,6 +38,7 @@ void lease_destroy(struct lease *lease)
     list_release(&lease->nodes);
     list_release(&lease->lines);
     need_drop(lease->need);
+    json_decref(lease->allowed);
     free(lease->shares);
     free(lease->id);
     free(lease->partition);

@@ -4,6 +4,7 @@
 
 #include "pool/schedule/list.h"
 #include "pool/schedule/need.h"
+#include "pool/schedule/party.h"
 
 enum lease_role {
     LEASE_RUNNING,
@@ -23,6 +24,10 @@ struct lease {
     void *owner;
     struct share *shares;
     int count;
+
+    struct party *parties[PARTY_KINDS]; /* of a running job; each may be NULL */
+    int64_t size[CONFIG_LIMITS];        /* as they were told */
+    json_t *allowed;                    /* of a reservation: {"users", "groups"} */
 
     struct lease *job; /* of a step */
     struct list nodes; /* on which a job's steps, or a reservation's jobs, run; sorted */

@@ -20,10 +20,16 @@ libschedule_a_SOURCES = \
 	pool/schedule/node.c \
 	pool/schedule/node.h \
 	pool/schedule/outlook.c \
+	pool/schedule/party.c \
+	pool/schedule/party.h \
 	pool/schedule/pick.c \
 	pool/schedule/pick.h \
 	pool/schedule/plan.c \
 	pool/schedule/plan.h \
+	pool/schedule/quota.c \
+	pool/schedule/quota.h \
+	pool/schedule/ranking.c \
+	pool/schedule/ranking.h \
 	pool/schedule/reason.c \
 	pool/schedule/reason.h \
 	pool/schedule/reservation.c \
@@ -31,6 +37,8 @@ libschedule_a_SOURCES = \
 	pool/schedule/scheduler.h \
 	pool/schedule/search.c \
 	pool/schedule/search.h \
+	pool/schedule/settings.c \
+	pool/schedule/settings.h \
 	pool/schedule/state.c \
 	pool/schedule/state.h \
 	pool/schedule/stock.c \

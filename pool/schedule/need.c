@@ -166,6 +166,13 @@ int need_compare(const struct need *a, const struct need *b)
     return 0;
 }
 
+int64_t need_count_ranks(const struct need *need)
+{
+    const struct demand *demand = &need->demand;
+
+    return demand->ranks ? demand->ranks : (int64_t)demand->ranks_per_node * demand->least_nodes;
+}
+
 bool need_wants_devices(const struct need *need)
 {
     const struct demand *demand = &need->demand;

@@ -26,6 +26,9 @@ void need_drop(struct need *need);
 /* As strcmp(). */
 int need_compare(const struct need *a, const struct need *b);
 
+/* The fewest that it can have. */
+int64_t need_count_ranks(const struct need *need);
+
 bool need_excludes(const struct need *need, const char *node);
 bool need_wants_devices(const struct need *need);
 

@@ -4,6 +4,8 @@
 
 #include "base/memory.h"
 #include "pool/schedule/plan.h"
+#include "pool/schedule/quota.h"
+#include "pool/schedule/ranking.h"
 #include "pool/schedule/reason.h"
 
 /* A large pool gets fewer answers in full: this many, divided by its nodes. */
@@ -49,6 +51,7 @@ static const struct ticket *find_rival(struct scheduler *scheduler, const struct
         struct fit fit = {0};
 
         if (search_init(&search, scheduler, &line->terms, own->now, &(struct error){0}) == 0 &&
+            quota_check(&search, NULL, &(struct error){0}) == 0 &&
             search.view.reservation == own->view.reservation &&
             search_idle(&search, &fit, FIT_SOONEST))
             for (int k = 0; k < fit.count; k++)
@@ -58,6 +61,17 @@ static const struct ticket *find_rival(struct scheduler *scheduler, const struct
         search_release(&search);
     }
     return rival;
+}
+
+static int check_limits(const struct search *search, struct error *error)
+{
+    struct fit fit = {0};
+    bool fits = search->parties[PARTY_USER] &&
+                fit_find(&fit, search->need, search->nodes, &search->view, search->preference);
+    int result = quota_check(search, fits ? &fit : NULL, error);
+
+    fit_release(&fit);
+    return result;
 }
 
 static struct explanation explain(struct scheduler *scheduler, const struct line *line,
@@ -72,6 +86,8 @@ static struct explanation explain(struct scheduler *scheduler, const struct line
     if (search_init(&search, scheduler, &line->terms, now, &error) < 0 ||
         reason_check(&search, &error) < 0)
         why = (struct explanation){"impossible", xasprintf("cannot start: %s", error.text)};
+    else if (check_limits(&search, &error) < 0)
+        why = (struct explanation){"limit", xasprintf("waiting at a limit: %s", error.text)};
     else if (!search.view.present)
         why = (struct explanation){"reservation", xasprintf("waiting for reservation '%s' to begin",
                                                             line->terms.reservation)};
@@ -113,37 +129,59 @@ static void list_first(const struct list *lines, size_t most, struct list *ticke
     }
 }
 
-/* Plans the first tasks in the queue, each around those before it. */
-static void foresee(struct scheduler *scheduler, struct outlook *outlook, double now)
+/* Returns when one more task of the ticket would start, or 0, and adds its plan. */
+static double plan_task(struct scheduler *scheduler, const struct ticket *ticket, double now,
+                        struct list *plans)
+{
+    struct search search;
+    struct error ignored;
+    struct lease *plan = NULL;
+
+    if (search_init(&search, scheduler, &ticket->line->terms, now, &ignored) == 0 &&
+        quota_check(&search, NULL, &ignored) == 0 && (plan = plan_make(scheduler, &search)))
+        list_add(plans, plan);
+    search_release(&search);
+    return plan && plan->certain ? plan->begin : 0;
+}
+
+/* Plans the first tasks in the queue, each around those before it. With a `last` ticket it stops
+ * short of that one, and returns when it would start. */
+static double foresee(struct scheduler *scheduler, struct outlook *outlook,
+                      const struct ticket *last, double now)
 {
     size_t most = afford(scheduler, SCHEDULER_FORESIGHT), tasks = 0;
     struct list tickets = {0}, plans = {0};
 
     list_first(&scheduler->backlog.lines, most, &tickets);
-    for (size_t i = 0; i < tickets.count && tasks < most; i++) {
+    for (size_t i = 0; i < tickets.count && tasks < most && tickets.items[i] != last; i++) {
         const struct ticket *ticket = tickets.items[i];
-        bool certain = true;
+        double start = plan_task(scheduler, ticket, now, &plans);
 
         outlook->starts[i].ticket = ticket;
-        for (int task = 0; certain && task < ticket->count && tasks < most; task++, tasks++) {
-            struct search search;
-            struct lease *plan = NULL;
-
-            if (search_init(&search, scheduler, &ticket->line->terms, now, &(struct error){0}) ==
-                    0 &&
-                (plan = plan_make(scheduler, &search)))
-                list_add(&plans, plan);
-            certain = plan && plan->certain;
-            if (certain && task == 0)
-                outlook->starts[i].start = plan->begin;
-            search_release(&search);
-        }
+        outlook->starts[i].start = start;
+        tasks++;
+        for (int task = 1; start && task < ticket->count && tasks < most; task++, tasks++)
+            start = plan_task(scheduler, ticket, now, &plans);
     }
+    double start = last ? plan_task(scheduler, last, now, &plans) : 0;
+
     for (size_t i = 0; i < plans.count; i++)
         state_end(scheduler, plans.items[i]);
     list_release(&plans);
     list_release(&tickets);
     outlook->foreseen = true;
+    return start;
+}
+
+double scheduler_estimate(struct scheduler *scheduler, const struct order *order, double now)
+{
+    struct ticket *ticket = scheduler_submit(scheduler, order, 1);
+
+    ranking_update(scheduler, now);
+    double start = foresee(scheduler, outlook_of(scheduler), ticket, now);
+
+    scheduler_withdraw(scheduler, ticket);
+    return start ? MAX(start, now) : 0;
 }
 
 double scheduler_expected_start(struct scheduler *scheduler, const struct ticket *ticket,
@@ -152,7 +190,7 @@ double scheduler_expected_start(struct scheduler *scheduler, const struct ticket
     struct outlook *outlook = outlook_of(scheduler);
 
     if (!outlook->foreseen)
-        foresee(scheduler, outlook, now);
+        foresee(scheduler, outlook, NULL, now);
     for (size_t i = 0; i < SCHEDULER_FORESIGHT; i++)
         if (outlook->starts[i].ticket == ticket && outlook->starts[i].start)
             return MAX(outlook->starts[i].start, now);

@@ -50,18 +50,13 @@ static char *say_amount(const struct need *need, enum resource resource, int64_t
     return text;
 }
 
-static int64_t count_ranks(const struct demand *demand)
-{
-    return demand->ranks ? demand->ranks : (int64_t)demand->ranks_per_node * demand->least_nodes;
-}
-
 char *reason_size(const struct need *need)
 {
     const struct demand *demand = &need->demand;
 
     if (demand->exclusive && !demand->ranks)
         return xasprintf("%d whole node%s", demand->least_nodes, plural(demand->least_nodes));
-    return say_amount(need, RESOURCE_CORES, count_ranks(demand) * demand->cores);
+    return say_amount(need, RESOURCE_CORES, need_count_ranks(need) * demand->cores);
 }
 
 static void measure(const struct search *search, const struct view *view, const struct node *node,
@@ -113,7 +108,7 @@ static int report_room(const struct search *search, const struct tally *tally, c
 {
     const struct demand *demand = &search->need->demand;
     char *size = reason_size(search->need);
-    int64_t ranks = count_ranks(demand);
+    int64_t ranks = need_count_ranks(search->need);
 
     error_set(error, "it needs %s for %lld rank%s", size, (long long)ranks, plural(ranks));
     if (demand->most_nodes)

@@ -21,8 +21,31 @@ static json_t *describe(const struct lease *reservation)
         json_pack("{so sf sf so si sb}", "name", wire_from_text(reservation->id), "start_time",
                   reservation->begin, "end_time", reservation->end, "nodes", wire_from_text(nodes),
                   "cores", cores, "whole", reservation->need->demand.exclusive);
+    json_object_update(row, reservation->allowed);
     free(nodes);
     return row;
+}
+
+static json_t *read_allowed(const json_t *body)
+{
+    static const char *const keys[] = {"users", "groups"};
+    json_t *allowed = json_object();
+
+    for (size_t i = 0; i < LENGTH(keys); i++) {
+        struct strv names = {0};
+
+        wire_to_strv(json_object_get(body, keys[i]), &names);
+        json_object_set_new(allowed, keys[i], wire_from_strv(&names));
+        strv_release(&names);
+    }
+    return allowed;
+}
+
+const json_t *scheduler_reserved_for(struct scheduler *scheduler, const char *name)
+{
+    const struct lease *reservation = state_reservation(scheduler, name);
+
+    return reservation ? reservation->allowed : NULL;
 }
 
 static int read_demand(const json_t *body, struct demand *demand, struct error *error)
@@ -116,6 +139,7 @@ json_t *scheduler_reserve(struct scheduler *scheduler, const json_t *body, doubl
         return NULL;
     }
     reservation->id = name;
+    reservation->allowed = read_allowed(body);
     state_begin(scheduler, reservation);
     state_changed(scheduler);
 
@@ -139,6 +163,7 @@ void scheduler_restore_reservation(struct scheduler *scheduler, const json_t *ro
         state_read_grant(scheduler, LEASE_RESERVED, &terms, &view, json_object_get(row, "grant"));
 
     reservation->id = name;
+    reservation->allowed = read_allowed(row);
     state_begin(scheduler, reservation);
     state_changed(scheduler);
     terms_release(&terms);

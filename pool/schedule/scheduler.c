@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "pool/schedule/quota.h"
+#include "pool/schedule/ranking.h"
 #include "pool/schedule/reason.h"
 
 struct scheduler *scheduler_create(void)
@@ -13,6 +15,7 @@ struct scheduler *scheduler_create(void)
     struct scheduler *scheduler = xmalloc(sizeof *scheduler);
 
     *scheduler = (struct scheduler){cluster_create(), .backfill = true};
+    parties_configure(&scheduler->parties, cluster_config(scheduler->cluster));
     return scheduler;
 }
 
@@ -35,6 +38,7 @@ void scheduler_destroy(struct scheduler *scheduler)
     list_release(&scheduler->leases);
     list_release(&scheduler->reservations);
     list_release(&scheduler->stirred);
+    parties_release(&scheduler->parties);
     cluster_destroy(scheduler->cluster);
     free(scheduler);
 }
@@ -42,7 +46,13 @@ void scheduler_destroy(struct scheduler *scheduler)
 void scheduler_configure(struct scheduler *scheduler, struct config *config)
 {
     cluster_configure(scheduler->cluster, config);
+    parties_configure(&scheduler->parties, config);
     state_changed(scheduler);
+}
+
+const struct config *scheduler_config(const struct scheduler *scheduler)
+{
+    return cluster_config(scheduler->cluster);
 }
 
 void scheduler_set_backfill(struct scheduler *scheduler, bool backfill)
@@ -134,9 +144,9 @@ int scheduler_check(struct scheduler *scheduler, const struct order *order, stru
     struct search search;
     struct terms terms;
 
-    terms_init(&terms, order);
+    terms_init(&terms, order, &scheduler->parties);
     int result = search_init(&search, scheduler, &terms, 0, error);
-    if (result == 0 && reason_check(&search, error) < 0)
+    if (result == 0 && (reason_check(&search, error) < 0 || quota_check_alone(&search, error) < 0))
         result = error_set(error, "the %s can never run: %s", order->within ? "launch" : "job",
                            error->text);
     search_release(&search);
@@ -146,7 +156,7 @@ int scheduler_check(struct scheduler *scheduler, const struct order *order, stru
 
 struct ticket *scheduler_submit(struct scheduler *scheduler, const struct order *order, int count)
 {
-    struct ticket *ticket = backlog_add(&scheduler->backlog, order);
+    struct ticket *ticket = backlog_add(&scheduler->backlog, order, &scheduler->parties);
 
     scheduler_set_count(scheduler, ticket, count);
     return ticket;
@@ -154,6 +164,8 @@ struct ticket *scheduler_submit(struct scheduler *scheduler, const struct order 
 
 void scheduler_set_count(struct scheduler *scheduler, struct ticket *ticket, int count)
 {
+    if (count > 0 && !ticket->line->waiting.count)
+        ranking_admit(scheduler, ticket->line);
     backlog_set_count(&scheduler->backlog, ticket, count);
     if (ticket->line->terms.job)
         state_stir(scheduler, ticket->line->terms.job);
@@ -185,7 +197,7 @@ struct lease *scheduler_restore(struct scheduler *scheduler, const struct order 
 {
     struct terms terms;
 
-    terms_init(&terms, order);
+    terms_init(&terms, order, &scheduler->parties);
     struct view view = {start_time, terms.time_limit ? start_time + terms.time_limit : INFINITY,
                         .partition = scheduler_partition_of(scheduler, order)};
     struct lease *lease = state_read_grant(scheduler, LEASE_RUNNING, &terms, &view, grant);
@@ -208,4 +220,23 @@ void scheduler_release(struct scheduler *scheduler, struct lease *lease)
         state_stir(scheduler, lease->job);
     state_end(scheduler, lease);
     state_changed(scheduler);
+}
+
+void scheduler_charge(struct scheduler *scheduler, const struct lease *lease, double end)
+{
+    double used = (double)lease->size[CONFIG_CORES] * fmax(end - lease->begin, 0);
+
+    for (int kind = 0; kind < PARTY_KINDS; kind++)
+        if (lease->parties[kind])
+            parties_charge(&scheduler->parties, lease->parties[kind], used, end);
+}
+
+json_t *scheduler_take_usage(struct scheduler *scheduler)
+{
+    return parties_take_usage(&scheduler->parties);
+}
+
+void scheduler_restore_usage(struct scheduler *scheduler, const json_t *row)
+{
+    parties_restore_usage(&scheduler->parties, row);
 }

@@ -23,9 +23,10 @@ struct order {
     const char *reservation;     /* NULL or "" for none */
     double time_limit;           /* 0 for the partition's, if it has one */
     int priority;                /* the highest goes first, */
-    int64_t sequence;            /* and then the lowest of these: the job's number */
-    struct lease *within;        /* for a step: its job. Only `demand` and `owner` then count. */
-    void *owner;                 /* the caller's, for lease_owner() */
+    int64_t sequence;           /* then by fair share, then the lowest of these: the job's number */
+    struct lease *within;       /* for a step: its job. Only `demand` and `owner` then count. */
+    void *owner;                /* the caller's, for lease_owner() */
+    const char *user, *account; /* for limits and fair share; NULL or "" for none */
 };
 
 /* It starts with no node and an empty configuration. Destroying it frees its tickets and leases. */
@@ -34,6 +35,8 @@ void scheduler_destroy(struct scheduler *scheduler);
 
 /* Takes the configuration. Running jobs stay. Jobs of a partition that is gone wait, and say so. */
 void scheduler_configure(struct scheduler *scheduler, struct config *config);
+/* It lasts until the next one is taken. */
+const struct config *scheduler_config(const struct scheduler *scheduler);
 
 /* The "partitions" of POOL_STATUS. */
 json_t *scheduler_list_partitions(struct scheduler *scheduler);
@@ -56,8 +59,8 @@ void scheduler_remove_node(struct scheduler *scheduler, const char *name);
 json_t *scheduler_list_nodes(struct scheduler *scheduler);
 
 /* Refuses, with the numbers, what could not run even if every node were up and idle, and an unknown
- * partition or reservation, or a time limit above the partition's. While a node that the order may
- * use has never answered, its size is given the benefit of the doubt. */
+ * partition or reservation, a time limit above the partition's, and a size above a limit. While a
+ * node that the order may use has never answered, its size is given the benefit of the doubt. */
 int scheduler_check(struct scheduler *scheduler, const struct order *order, struct error *error);
 
 /* Queues `count` identical tasks, without a check: what cannot run waits, and holds nobody up.
@@ -89,6 +92,8 @@ struct explanation scheduler_explain(struct scheduler *scheduler, const struct t
  * ticket is far down the queue. The first call after a change does the work for all. */
 double scheduler_expected_start(struct scheduler *scheduler, const struct ticket *ticket,
                                 double now);
+/* The same for an order that is not queued. Far down the queue it is the earliest possible. */
+double scheduler_estimate(struct scheduler *scheduler, const struct order *order, double now);
 /* The name of the partition that an order goes to, or "" for all nodes. It lasts as long as the
  * order and the configuration. */
 const char *scheduler_partition_of(struct scheduler *scheduler, const struct order *order);
@@ -99,6 +104,13 @@ struct lease *scheduler_restore(struct scheduler *scheduler, const struct order 
                                 const json_t *grant, double start_time);
 /* Frees the lease. Withdraw and release a job's steps first. Accepts NULL. */
 void scheduler_release(struct scheduler *scheduler, struct lease *lease);
+
+/* Fair share. A running job counts by itself; charge it just before its release. */
+void scheduler_charge(struct scheduler *scheduler, const struct lease *lease, double end);
+/* What charges have changed since the last call, to be stored: NULL, or an array of {"kind",
+ * "name", "core_seconds", "time"}. The second brings one of those back. */
+json_t *scheduler_take_usage(struct scheduler *scheduler);
+void scheduler_restore_usage(struct scheduler *scheduler, const json_t *row);
 
 void *lease_owner(const struct lease *lease);
 /* Gives the ID by which explanations call it. The text is copied. */
@@ -121,3 +133,5 @@ void scheduler_restore_reservation(struct scheduler *scheduler, const json_t *ro
 int scheduler_unreserve(struct scheduler *scheduler, const char *name, struct error *error);
 /* An array of the rows of POOL_RESERVATIONS. */
 json_t *scheduler_list_reservations(struct scheduler *scheduler);
+/* Its {"users", "groups"}, which belong to the reservation, or NULL if there is none. */
+const json_t *scheduler_reserved_for(struct scheduler *scheduler, const char *name);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "pool/schedule/pick.h"
@@ -89,6 +90,7 @@ int search_init(struct search *search, struct scheduler *scheduler, const struct
     struct view *view = &search->view;
 
     *search = (struct search){terms->need, terms->job, .time_limit = terms->time_limit, now};
+    memcpy(search->parties, terms->parties, sizeof search->parties);
     if (demand->least_loaded || (!terms->job && cluster_config(cluster)->least_loaded))
         search->preference = FIT_LEAST_LOADED;
     view->partition =
@@ -142,6 +144,7 @@ struct lease *search_take(const struct search *search, const struct fit *fit, en
     bool cut = view->reservation && view->until == view->reservation->end;
 
     lease->job = search->job;
+    memcpy(lease->parties, search->parties, sizeof lease->parties);
     lease->time_limit = cut ? view->until - view->from : search->time_limit;
     for (int i = 0; i < lease->count; i++)
         pick_stock(search->need, view, &lease->shares[i]);

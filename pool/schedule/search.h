@@ -15,6 +15,7 @@ struct search {
     double time_limit; /* 0 for none */
     double now;
     struct view view;
+    struct party *parties[PARTY_KINDS];
 };
 
 /* The name of the partition that a job with these names, each of which may be NULL, goes to. */

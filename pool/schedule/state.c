@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/wire.h"
 
@@ -14,9 +15,36 @@ void state_changed(struct scheduler *scheduler)
     scheduler->unvisited = SIZE_MAX;
 }
 
+/* A restored job's nodes may not have answered yet, so its size is taken from its GRANT. */
+static void measure(struct lease *lease)
+{
+    const struct demand *demand = &lease->need->demand;
+
+    lease->size[CONFIG_JOBS] = 1;
+    for (int i = 0; i < lease->count; i++) {
+        const struct share *share = &lease->shares[i];
+        int64_t asked = MAX(demand->gpus, (int64_t)demand->gpus_per_rank * share->ranks);
+        int64_t all = (int64_t)json_array_size(json_object_get(share->entry, "devices"));
+
+        lease->size[CONFIG_CORES] += wire_int(share->entry, "cores");
+        lease->size[CONFIG_GPUS] += share->node->kind   ? share->stock.amounts[RESOURCE_GPUS]
+                                    : demand->exclusive ? all
+                                                        : asked;
+    }
+}
+
+static void tell_parties(const struct lease *lease, int change)
+{
+    for (int kind = 0; kind < PARTY_KINDS; kind++)
+        if (lease->parties[kind])
+            party_hold(lease->parties[kind], lease->size, lease->begin, change);
+}
+
 void state_begin(struct scheduler *scheduler, struct lease *lease)
 {
     lease_attach(lease);
+    measure(lease);
+    tell_parties(lease, 1);
     if (!lease->job)
         list_insert(&scheduler->leases, lease, lease_compare);
     if (lease->role == LEASE_RESERVED)
@@ -25,6 +53,7 @@ void state_begin(struct scheduler *scheduler, struct lease *lease)
 
 void state_end(struct scheduler *scheduler, struct lease *lease)
 {
+    tell_parties(lease, -1);
     list_remove(&scheduler->leases, lease, lease_compare);
     list_remove(&scheduler->stirred, lease, lease_compare);
     if (lease->role == LEASE_RESERVED)
@@ -54,6 +83,7 @@ struct lease *state_read_grant(struct scheduler *scheduler, enum lease_role role
     struct lease *lease = lease_create(role, terms->need, view, (int)json_array_size(grant));
 
     lease->job = terms->job;
+    memcpy(lease->parties, terms->parties, sizeof lease->parties);
     lease->count = 0;
     for (size_t i = 0; i < json_array_size(grant); i++) {
         struct share *share = &lease->shares[lease->count];

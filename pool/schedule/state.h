@@ -30,6 +30,10 @@ struct scheduler {
     bool backfill;
     struct outlook *outlook; /* NULL until it is asked for */
 
+    struct parties parties;
+    uint64_t ranking; /* how many there have been */
+    double ranked;    /* when the last was */
+
     uint64_t pass;
     size_t cursor;    /* where the look at the rest of the queue goes on */
     size_t unvisited; /* how many lines that has still to see since the last change */

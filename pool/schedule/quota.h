@@ -1,0 +1,10 @@
+/* The limits of a job's user and account. */
+#pragma once
+
+#include "pool/schedule/search.h"
+
+/* Fails, with the numbers, if the job would pass one even with no other job running. */
+int quota_check_alone(const struct search *search, struct error *error);
+
+/* Fails if it would pass one now: with this fit, or given NULL, with any. */
+int quota_check(const struct search *search, const struct fit *fit, struct error *error);
