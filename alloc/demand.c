@@ -27,6 +27,7 @@ static const struct record_field fields[] = {
     FIELD(hosts, LIST),
     FIELD(wishes, LIST),
     FIELD(excluded, LIST),
+    FIELD(overlaps, FLAG),
     {0},
 };
 
@@ -57,6 +58,8 @@ void demand_from_request(struct demand *demand, const struct request *request)
     for (size_t i = 0; request->hosts && i < hosts_count(request->hosts); i++)
         strv_add(&demand->hosts, hosts_at(request->hosts, i).name);
     strv_add_all(&demand->wishes, request->wishes.items);
+    strv_add_all(&demand->excluded, request->excluded.items);
+    demand->overlaps = request->overlaps;
     network_destroy(network);
 }
 

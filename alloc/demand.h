@@ -23,6 +23,7 @@ struct demand {
     struct strv hosts;         /* only these; all of them, unless the counts need fewer */
     struct strv wishes;        /* as in the request, for choosing among cores and devices */
     struct strv excluded;      /* not these nodes, even if `hosts` has them */
+    bool overlaps; /* a step that may use all of its job's cores, and keeps none from other steps */
 };
 
 /* Programs with different -c all count with the largest. */

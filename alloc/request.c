@@ -26,6 +26,7 @@ static const struct record_field request_fields[] = {
     RECORD_FIELD(request, stage_files, LIST),
     RECORD_FIELD(request, keep_going, FLAG),
     RECORD_FIELD(request, convention, INT),
+    RECORD_FIELD(request, tells_first_end, FLAG),
     RECORD_FIELD(request, env, LIST),
     RECORD_FIELD(request, umask, INT),
     RECORD_FIELD(request, stack_limit, LONG),
@@ -119,6 +120,7 @@ void request_destroy(struct request *request)
     free(request->reservation);
     free(request->account);
     free(request->comment);
+    free(request->within);
     free(request->hosts_record);
     strv_release(&request->excluded);
     free(request->card_agent);

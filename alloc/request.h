@@ -64,6 +64,8 @@ struct request {
     int priority;
     bool exclusive;
     bool least_loaded;
+    bool overlaps; /* a step that shares all of its job's cores, and takes none */
+    char *within;  /* the ID of a job to join, or NULL */
     char *pool_id; /* of the job or step, once it is granted; this one reaches the agents */
 
     /* What it gets of each node. Here and below, what was not given is 0 or NULL. */
@@ -78,6 +80,7 @@ struct request {
     int64_t job_key;
     int64_t registered_memory; /* for each rank */
     bool immediate;
+    double patience; /* seconds for which it waits at most; 0 for no limit */
 
     /* What is measured and controlled. */
     char *frequency;
@@ -91,6 +94,8 @@ struct request {
     int warning_signal;
     double warning_lead;
     bool keep_going;
+    double last_wait; /* seconds from the first rank's end to that of the rest; 0 for no limit */
+    bool tells_first_end; /* which is all that agents need to know of that */
     bool ends_at_failure; /* whatever the convention says */
     double watchdog;      /* seconds of silence; 0 for none */
     int convention;       /* an enum convention */

@@ -23,3 +23,31 @@ char *shell_quote(const char *word)
     buffer_printf(&quoted, "'");
     return buffer_take(&quoted);
 }
+
+const char *shell_skip_space(const char *text)
+{
+    while (*text == ' ' || *text == '\t' || strncmp(text, "\xc2\xa0", 2) == 0)
+        text += *text == '\xc2' ? 2 : 1;
+    return text;
+}
+
+int shell_split(const char *text, struct strv *words, struct error *error)
+{
+    for (const char *at = text; !strchr("\n#", *(at = shell_skip_space(at)));) {
+        struct buffer word = {0};
+        char quote = 0;
+
+        for (; !strchr("\n", *at) && (quote || (*at != '#' && shell_skip_space(at) == at)); at++) {
+            if (*at == '\\' && !strchr("\n", at[1]))
+                buffer_append(&word, ++at, 1);
+            else if (quote ? *at == quote : *at == '"' || *at == '\'')
+                quote = (char)(quote ? 0 : *at);
+            else
+                buffer_append(&word, at, 1);
+        }
+        strv_adopt(words, buffer_take(&word));
+        if (quote)
+            return error_set(error, "the quote %c is not closed", quote);
+    }
+    return 0;
+}

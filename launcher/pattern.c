@@ -27,7 +27,7 @@ static int check(const char *pattern, const char *letters, const char *listing, 
 
 int pattern_check(const char *pattern, struct error *error)
 {
-    return check(pattern, "jJtNn%", "%j, %t, %N, %n", error);
+    return check(pattern, "jJstNn%", "%j, %J, %s, %t, %N, %n", error);
 }
 
 int pattern_check_batch(const char *pattern, struct error *error)
@@ -57,6 +57,7 @@ static void add_field(struct buffer *path, const char *field, const struct patte
 {
     int width = (int)strtol(field + 1, NULL, 10);
     char letter = *letter_of(field);
+    const char *step = strchrnul(values->job ? values->job : "", '.');
     char *rest = NULL;
     long long array = values->name ? strtoll(values->job, &rest, 10) : 0;
 
@@ -64,8 +65,11 @@ static void add_field(struct buffer *path, const char *field, const struct patte
         buffer_printf(path, "%0*d", width, letter == 't' ? values->task : values->node);
     else if (letter == '%' || letter == 'N')
         buffer_printf(path, "%s", letter == '%' ? "%" : values->host);
+    else if (letter == 's')
+        buffer_printf(path, "%0*ld", width, *step ? strtol(step + 1, NULL, 10) : 0);
     else if (!values->name)
-        buffer_printf(path, "%s", values->job);
+        buffer_printf(path, "%.*s%s", (int)(step - values->job), values->job,
+                      letter == 'J' ? step : "");
     else if (letter == 'u')
         add_user(path);
     else if (letter == 'x')

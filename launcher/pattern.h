@@ -1,4 +1,5 @@
-/* File name patterns for output: %j job, %t rank, %N node's name, %n node's number, %% itself.
+/* File name patterns for output: %j job, %s step, %J both, %t rank, %N node's name,
+ * %n node's number, %% itself.
  * A batch job's may also have %A its array, %a its index there, %x its name and %u the user.
  * Digits behind the % pad a number with zeros.
  */

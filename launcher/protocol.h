@@ -75,6 +75,7 @@ enum message {
     MESSAGE_STARTED,     /* {"world"} */
     MESSAGE_CONTACT,     /* {"world"}: a first local rank has connected */
     MESSAGE_SKIPPED,     /* {"world", "rank"}: a first local rank has ended without connecting */
+    MESSAGE_LEFT,        /* {"world"}: a first local rank has ended, where the request has --wait */
     MESSAGE_LATE, /* {"world", "silent" ranks, "gathered": whether the node has reached a fence} */
     MESSAGE_FAILED, /* {"world", "status", "cause"}, and "rank" and "running" if one has started */
     MESSAGE_FINISHED,    /* {"world"} has no local rank left */

@@ -133,6 +133,8 @@ static void on_rank_ended(struct ev_loop *loop, ev_child *watcher, int events)
         crew->told_skipped = true;
         tell(crew, MESSAGE_SKIPPED, json_pack("{si}", "rank", rank->number));
     }
+    if (crew->at->node->request->tells_first_end && crew->running == crew->world->local_count)
+        tell(crew, MESSAGE_LEFT, json_object());
     pmi_server_close(crew->pmi, local_index(rank));
     if (crew->feed)
         feed_close(crew->feed, rank->number);

@@ -70,7 +70,8 @@ static int refuse_unused(const struct request *request, struct error *error)
         {request->parts->has_export, "--export"},
         {request->fold || request->stdout_rank != STDOUT_ALL, "--fold or --stdout"},
         {request->append, "--append"},
-        {request->watchdog > 0, "--watchdog"},
+        {request->watchdog > 0 || request->last_wait > 0, "--watchdog or --wait"},
+        {request->within || request->overlaps, "--jobid or --overlap"},
         {request->hosts_record, "--save-hosts"},
         {request->convention || request->ends_at_failure, "--conventions or --kill-on-bad-exit"},
     };
@@ -186,7 +187,9 @@ static int run_within(const struct request *request, struct hold *hold, const ch
     int status = STATUS_ERROR;
 
     export_job(request, hold, scratch, &env);
-    if (tenant.is_shell)
+    if (env_get(&request->parts->env, SURROUNDINGS_DIALECT_VARIABLE))
+        fprintf(stderr, "salloc: Granted job allocation %s\n", hold_id(hold));
+    else if (tenant.is_shell)
         fprintf(stderr, "muster: allocation %s is on %s, until this shell ends\n", hold_id(hold),
                 env_get(&env, "MUSTER_NODELIST"));
     sigemptyset(&blocked);

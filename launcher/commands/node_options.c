@@ -31,7 +31,7 @@ WISH(set_gpu_visibility, "gpu-visibility")
 
 OPTION_SWITCH(set_overcommit, request, overcommit, true)
 OPTION_SWITCH(set_summary, request, summary, true)
-OPTION_SWITCH(set_immediate, request, immediate, true)
+
 OPTION_TEXT(keep_network, request, network)
 OPTION_TEXT(set_plan, request, plan)
 OPTION_TEXT(set_card_prefix, request, card_prefix)
@@ -40,6 +40,17 @@ OPTION_TEXT(set_card_agent, request, card_agent)
 OPTION_TEXT(keep_frequency, request, frequency)
 OPTION_TEXT(keep_tracker, request, tracker)
 OPTION_TEXT(keep_report, request, report)
+
+static int set_immediate(void *target, const char *value, struct error *error)
+{
+    struct request *request = target;
+
+    request->patience = 0;
+    if (value && quantity_parse_seconds(value, &request->patience, error) < 0)
+        return -1;
+    request->immediate = request->patience <= 0;
+    return 0;
+}
 
 static int set_ranks_per_card(void *request, const char *value, struct error *error)
 {
@@ -122,7 +133,8 @@ const struct option_row node_option_rows[] = {
     {"mic-agent", 0, "PATH", "the cards' own build of Muster", set_card_agent},
     {.help = "Interconnect"},
     {"network", 0, "WORDS", "take windows: ip or us, sn_single, devname=NAME, ...", set_network},
-    {"immediate", 'I', NULL, "fail where other jobs hold them, and do not wait", set_immediate},
+    {"immediate", 'I', "[SECONDS]", "wait not at all, or only so long, for other jobs",
+     set_immediate},
     {"reg-mem", 0, "SIZE", "run only if each rank can register so much", set_registered_memory},
     {.help = "Accounting and control"},
     {"mem", 0, "SIZE", "limit the job's memory on each node", set_memory},

@@ -11,6 +11,8 @@ OPTION_TEXT(set_name, request, name)
 OPTION_TEXT(set_partition, request, partition)
 OPTION_TEXT(set_reservation, request, reservation)
 OPTION_TEXT(set_account, request, account)
+OPTION_TEXT(set_job, request, within)
+OPTION_SWITCH(set_overlap, request, overlaps, true)
 OPTION_TEXT(set_comment, request, comment)
 OPTION_SWITCH(set_exclusive, request, exclusive, true)
 OPTION_SWITCH(set_least_loaded, request, least_loaded, true)
@@ -31,5 +33,7 @@ const struct option_row pool_option_rows[] = {
     {"priority", 0, "N", "start before jobs with less (default 0)", set_priority},
     {"exclusive", 0, NULL, "take whole nodes", set_exclusive},
     {"least-loaded", 0, NULL, "prefer nodes with a low CPU load", set_least_loaded},
+    {"jobid", 0, "ID", "run as a step of that job", set_job},
+    {"overlap", 0, NULL, "share its job's cores with other steps", set_overlap},
     {0},
 };

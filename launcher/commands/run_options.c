@@ -20,6 +20,7 @@
 #include "launcher/label.h"
 #include "launcher/options.h"
 #include "launcher/pattern.h"
+#include "launcher/pool/protocol.h"
 
 #define DEFAULT_WARNING_LEAD 60
 
@@ -332,6 +333,11 @@ static int set_grace(void *request, const char *value, struct error *error)
     return quantity_parse_seconds(value, &((struct request *)request)->grace, error);
 }
 
+static int set_last_wait(void *request, const char *value, struct error *error)
+{
+    return quantity_parse_seconds(value, &((struct request *)request)->last_wait, error);
+}
+
 static int set_watchdog(void *request, const char *value, struct error *error)
 {
     return quantity_parse_seconds(value, &((struct request *)request)->watchdog, error);
@@ -401,6 +407,7 @@ static const struct option_row last_rows[] = {
     {"time", 't', "LIMIT", "end after MINUTES, [D-]H:M:S, or such as 30s", set_time},
     {"signal", 0, "SIG[@SECONDS]", "warn so long before that (default 60)", set_signal},
     {"watchdog", 0, "SECONDS", "end it, with its stacks, after so much silence", set_watchdog},
+    {"wait", 'W', "SECONDS", "end it so long after its first rank has ended", set_last_wait},
     {"grace", 0, "SECONDS", "wait this long before SIGKILL (default 10)", set_grace},
     {"keep-going", 0, NULL, "let the other ranks run on when one fails", set_keep_going},
     {"conventions", 0, "NAME", "statuses and variables of srun, openmpi, hydra or poe",
@@ -493,6 +500,8 @@ int run_options_complete(struct request *request, struct error *error)
     }
     if (request->plan && saved_plan_read(request, request->plan, error) < 0)
         return error_set(error, "--plan: %s", error->text);
+    if (request->within)
+        setenv(POOL_JOB_VARIABLE, request->within, 1);
     complete_for_cards(request);
     if (request->rsh.count == 0 && rsh && *rsh && set_rsh(request, rsh, error) < 0)
         return error_set(error, "MUSTER_RSH: %s", error->text);
@@ -516,6 +525,7 @@ int run_options_complete(struct request *request, struct error *error)
         return error_set(error, "--keep-going cannot go with --kill-on-bad-exit");
     if (request->output && !request->error)
         request->error = xstrdup(request->output);
+    request->tells_first_end = request->last_wait > 0;
     request->terminal = !request->output && isatty(STDOUT_FILENO);
     return 0;
 }

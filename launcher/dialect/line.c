@@ -153,7 +153,7 @@ static void spell_program(const struct line *line, const struct program *program
     env_merge(&env, &program->env);
     for (size_t i = 0; i < env.count; i++)
         strv_addf(words, "--env=%s", env.items[i]);
-    if (program->words.count > 0 && program->words.items[0][0] == '-')
+    if (program->words.count > 0 && program->words.items[0][0] == '-' && program->words.items[0][1])
         strv_add(words, "--");
     for (size_t i = 0; i < program->words.count; i++) {
         const char *word = program->words.items[i];
@@ -245,5 +245,6 @@ int line_run(const struct line *line)
         status = (strcmp(line->command, "alloc") == 0 ? command_alloc : command_batch)(
             (int)words.count, words.items);
     strv_release(&words);
-    return status;
+    return status == STATUS_ERROR && strcmp(line->command, "run") != 0 ? own_status(line, status)
+                                                                       : status;
 }

@@ -22,6 +22,18 @@ char *links_folder(void)
     return folder;
 }
 
+void links_put_first(void)
+{
+    char *folder = links_folder();
+    const char *present = getenv("PATH") ? getenv("PATH") : "/usr/bin:/bin";
+    char *path = xasprintf("%s:%s", folder ? folder : "", present);
+
+    if (folder && strncmp(present, path, strlen(folder) + 1) != 0)
+        setenv("PATH", path, 1);
+    free(path);
+    free(folder);
+}
+
 /* It may belong to another installation. */
 static bool is_link(const char *path)
 {

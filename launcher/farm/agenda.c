@@ -77,14 +77,14 @@ struct score *agenda_score(const struct agenda *agenda)
 
 static void skip_finished(struct agenda *agenda)
 {
-    for (const struct line *line; agenda->logbook && (line = list_peek(agenda->list)) &&
-                                  logbook_has(agenda->logbook, line);) {
+    for (const struct farm_line *line; agenda->logbook && (line = list_peek(agenda->list)) &&
+                                       logbook_has(agenda->logbook, line);) {
         free(list_take(agenda->list));
         score_skip(agenda->score);
     }
 }
 
-struct line *agenda_take(struct agenda *agenda)
+struct farm_line *agenda_take(struct agenda *agenda)
 {
     skip_finished(agenda);
     return agenda->again.count > 0 ? queue_pop(&agenda->again) : list_take(agenda->list);
@@ -96,7 +96,7 @@ bool agenda_is_empty(struct agenda *agenda)
     return agenda->again.count == 0 && list_is_exhausted(agenda->list);
 }
 
-void agenda_put_back(struct agenda *agenda, struct line *line)
+void agenda_put_back(struct agenda *agenda, struct farm_line *line)
 {
     queue_push(&agenda->again, line);
 }
@@ -106,7 +106,7 @@ bool agenda_has_record(const struct agenda *agenda)
     return agenda->logbook && !agenda->is_unwritable;
 }
 
-int agenda_settle(struct agenda *agenda, struct line *line, int status, const char *why,
+int agenda_settle(struct agenda *agenda, struct farm_line *line, int status, const char *why,
                   struct error *error)
 {
     int result = agenda_has_record(agenda) ? logbook_add(agenda->logbook, line, status, error) : 0;

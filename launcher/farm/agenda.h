@@ -22,13 +22,13 @@ struct list *agenda_list(const struct agenda *agenda);
 struct score *agenda_score(const struct agenda *agenda);
 
 /* The next line to run, for the caller to hand back or free; NULL when there is none now. */
-struct line *agenda_take(struct agenda *agenda);
+struct farm_line *agenda_take(struct agenda *agenda);
 bool agenda_is_empty(struct agenda *agenda);
 
 /* Both take the line: to be run ahead of the rest, or to be counted and recorded. The second fails
  * once if the record cannot be written, which is then given up. */
-void agenda_put_back(struct agenda *agenda, struct line *line);
-int agenda_settle(struct agenda *agenda, struct line *line, int status, const char *why,
+void agenda_put_back(struct agenda *agenda, struct farm_line *line);
+int agenda_settle(struct agenda *agenda, struct farm_line *line, int status, const char *why,
                   struct error *error);
 
 bool agenda_has_record(const struct agenda *agenda);

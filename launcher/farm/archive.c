@@ -84,7 +84,7 @@ static char *find_earlier(const struct archive *archive)
     return latest;
 }
 
-static char *make_path(const char *folder, const char *list, const struct line *first)
+static char *make_path(const char *folder, const char *list, const struct farm_line *first)
 {
     struct stat status;
     bool has_path =
@@ -101,7 +101,7 @@ static char *make_path(const char *folder, const char *list, const struct line *
     return path;
 }
 
-struct archive *archive_create(const char *list, const struct line *first)
+struct archive *archive_create(const char *list, const struct farm_line *first)
 {
     struct archive *archive = xcalloc(1, sizeof *archive);
 

@@ -10,7 +10,7 @@
 struct archive;
 
 /* A NULL `list` is stdin. */
-struct archive *archive_create(const char *list, const struct line *first);
+struct archive *archive_create(const char *list, const struct farm_line *first);
 void archive_destroy(struct archive *archive);
 
 /* Where this run's record goes. The path belongs to the archive, as does the next. */

@@ -22,7 +22,7 @@ enum {
 
 struct attempt {
     struct attempt_setting setting;
-    struct line *line;
+    struct farm_line *line;
     struct spool *out;
     struct spool *err;
     ev_child process;
@@ -178,7 +178,7 @@ static void fail_to_start(struct attempt *attempt, int status)
     ev_feed_event(attempt->setting.loop, &attempt->process, EV_CHILD);
 }
 
-struct attempt *attempt_begin(const struct attempt_setting *setting, struct line *line)
+struct attempt *attempt_begin(const struct attempt_setting *setting, struct farm_line *line)
 {
     const struct strv *env = &setting->recipe->env;
     struct attempt *attempt = xmalloc(sizeof *attempt);

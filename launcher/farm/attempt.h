@@ -21,7 +21,7 @@ struct attempt_setting {
 };
 
 /* Takes the line. Several may begin together, but each must be awaited before the loop goes on. */
-struct attempt *attempt_begin(const struct attempt_setting *setting, struct line *line);
+struct attempt *attempt_begin(const struct attempt_setting *setting, struct farm_line *line);
 void attempt_await(struct attempt *attempt);
 void attempt_destroy(struct attempt *attempt);
 

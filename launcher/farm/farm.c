@@ -249,7 +249,7 @@ static void on_unwritable(void *farm, const char *stream, int cause)
 }
 
 /* A line counts only once its output is written, so that --resume never leaves a gap in it. */
-static void on_printed(void *context, struct line *line, struct frame *report, bool is_whole)
+static void on_printed(void *context, struct farm_line *line, struct frame *report, bool is_whole)
 {
     struct farm *farm = context;
     const json_t *body = frame_body(report);
@@ -267,7 +267,7 @@ static void on_printed(void *context, struct line *line, struct frame *report, b
     free(why);
 }
 
-static void on_ended(void *context, struct hand *hand, struct line *line, struct frame *report)
+static void on_ended(void *context, struct hand *hand, struct farm_line *line, struct frame *report)
 {
     const struct farm *farm = context;
     const json_t *body = frame_body(report);
@@ -283,7 +283,7 @@ static void on_news(void *farm, const char *text)
     say(farm, "%s", text);
 }
 
-static void on_returned(void *farm, struct line *line)
+static void on_returned(void *farm, struct farm_line *line)
 {
     agenda_put_back(((struct farm *)farm)->agenda, line);
 }
@@ -302,7 +302,7 @@ static void on_used(void *context, const json_t *usage)
     farm->peak_memory = MAX(farm->peak_memory, wire_int64(usage, "peak_memory_bytes"));
 }
 
-static struct line *take_line(void *farm)
+static struct farm_line *take_line(void *farm)
 {
     return agenda_take(((struct farm *)farm)->agenda);
 }

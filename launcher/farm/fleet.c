@@ -170,7 +170,7 @@ static bool supply(const struct fleet *fleet, bool ahead)
         if (!is_seated(state) || state->out > state->seats + extra / 2)
             continue;
         while (state->out < state->seats + extra) {
-            struct line *line = fleet->setting.take(fleet->setting.owner.context);
+            struct farm_line *line = fleet->setting.take(fleet->setting.owner.context);
 
             if (!line)
                 return false;

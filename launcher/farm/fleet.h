@@ -14,7 +14,7 @@ struct fleet_setting {
     int most;        /* jobs at once; 0 for no limit */
     bool overcommit; /* whether so many run even on fewer cores */
     struct hand_owner owner;
-    struct line *(*take)(void *context); /* the next to run, or NULL for none now */
+    struct farm_line *(*take)(void *context); /* the next to run, or NULL for none now */
 };
 
 struct fleet *fleet_start(const struct fleet_setting *setting);

@@ -96,9 +96,9 @@ void hand_lose(struct hand *hand, const char *why)
     note_change(hand);
 }
 
-static struct line *take_out(struct hand *hand, int number)
+static struct farm_line *take_out(struct hand *hand, int number)
 {
-    struct line *line;
+    struct farm_line *line;
 
     for (size_t i = 0; (line = queue_at(&hand->out, i)) && line->number != number; i++)
         continue;
@@ -108,7 +108,7 @@ static struct line *take_out(struct hand *hand, int number)
 
 static void take_end(struct hand *hand, struct frame *report)
 {
-    struct line *line = take_out(hand, frame_from(report));
+    struct farm_line *line = take_out(hand, frame_from(report));
 
     hand->gap += (MIN(ev_now(hand->loop) - hand->last_end, HORIZON) - hand->gap) / GAPS_AVERAGED;
     hand->last_end = ev_now(hand->loop);
@@ -121,7 +121,7 @@ static void take_returned(struct hand *hand, const json_t *numbers)
 {
     hand->state.recalled = 0;
     for (size_t i = 0; i < json_array_size(numbers); i++) {
-        struct line *line = take_out(hand, wire_int_at(numbers, i));
+        struct farm_line *line = take_out(hand, wire_int_at(numbers, i));
 
         if (line)
             hand->owner.returned(hand->owner.context, line);
@@ -270,7 +270,7 @@ void hand_seat(struct hand *hand, int count)
     tell(hand, FARM_SEATS, 0, json_pack("{si}", "count", count), NULL);
 }
 
-void hand_give(struct hand *hand, struct line *line)
+void hand_give(struct hand *hand, struct farm_line *line)
 {
     queue_push(&hand->out, line);
     hand->state.out++;

@@ -14,9 +14,9 @@ struct hand_owner {
     void *context;
     void (*changed)(void *context);
     void (*say)(void *context, const char *text);
-    void (*returned)(void *context, struct line *line); /* it has not started */
+    void (*returned)(void *context, struct farm_line *line); /* it has not started */
     /* With a FARM_ENDED, which is made up for the lines of a worker that is lost. */
-    void (*ended)(void *context, struct hand *hand, struct line *line, struct frame *report);
+    void (*ended)(void *context, struct hand *hand, struct farm_line *line, struct frame *report);
     void (*fetched)(void *context, struct frame *piece);
     void (*evicted)(void *context, const char *name);
     void (*used)(void *context, const json_t *usage);
@@ -47,7 +47,7 @@ const struct hand_state *hand_state(const struct hand *hand);
 
 /* These are for a hand that is up. */
 void hand_seat(struct hand *hand, int count);
-void hand_give(struct hand *hand, struct line *line); /* takes the line */
+void hand_give(struct hand *hand, struct farm_line *line); /* takes the line */
 void hand_recall(struct hand *hand, int count);
 void hand_fetch(struct hand *hand, int number);
 void hand_signal(struct hand *hand, int number);

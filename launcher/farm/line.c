@@ -4,11 +4,11 @@
 
 #include "base/memory.h"
 
-struct line *line_create(int number, const char *text, size_t length)
+struct farm_line *farm_line_create(int number, const char *text, size_t length)
 {
-    struct line *line = xmalloc(sizeof *line + length + 1);
+    struct farm_line *line = xmalloc(sizeof *line + length + 1);
 
-    *line = (struct line){number};
+    *line = (struct farm_line){number};
     memcpy(line->text, text, length);
     line->text[length] = '\0';
     return line;

@@ -3,11 +3,11 @@
 
 #include <stddef.h>
 
-struct line {
+struct farm_line {
     int number;   /* from 1, with blank lines and comments */
     int failures; /* so far in this run */
     char text[];
 };
 
 /* The caller frees the result. */
-struct line *line_create(int number, const char *text, size_t length);
+struct farm_line *farm_line_create(int number, const char *text, size_t length);

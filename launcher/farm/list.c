@@ -69,7 +69,7 @@ static void add_line(struct list *list, const char *text, const char *end)
     list->found++;
     if (list->only_counts)
         return;
-    queue_push(&list->ready, line_create(list->number, text, (size_t)(end - text)));
+    queue_push(&list->ready, farm_line_create(list->number, text, (size_t)(end - text)));
     list->held += (size_t)(end - text) + COST_OF_A_LINE;
 }
 
@@ -195,18 +195,18 @@ void list_watch(struct list *list, struct ev_loop *loop, void (*grown)(void *con
     adjust_watcher(list);
 }
 
-const struct line *list_peek(struct list *list)
+const struct farm_line *list_peek(struct list *list)
 {
     while (list->is_file && !list->ended && list->ready.count == 0)
         read_more(list);
     return queue_at(&list->ready, 0);
 }
 
-struct line *list_take(struct list *list)
+struct farm_line *list_take(struct list *list)
 {
     if (!list_peek(list))
         return NULL;
-    struct line *line = queue_pop(&list->ready);
+    struct farm_line *line = queue_pop(&list->ready);
     list->held -= strlen(line->text) + COST_OF_A_LINE;
     adjust_watcher(list);
     return line;

@@ -21,9 +21,9 @@ void list_watch(struct list *list, struct ev_loop *loop, void (*grown)(void *con
                 void *context);
 
 /* The next line, which stays the list's, or NULL when there is none now. */
-const struct line *list_peek(struct list *list);
+const struct farm_line *list_peek(struct list *list);
 /* The same, for the caller to free. */
-struct line *list_take(struct list *list);
+struct farm_line *list_take(struct list *list);
 
 /* Whether every line has been taken. */
 bool list_is_exhausted(struct list *list);

@@ -171,14 +171,15 @@ void logbook_close(struct logbook *logbook)
     free(logbook);
 }
 
-bool logbook_has(const struct logbook *logbook, const struct line *line)
+bool logbook_has(const struct logbook *logbook, const struct farm_line *line)
 {
     return logbook->count > 0 &&
            bsearch(&(struct success){line->number, token_digest(line->text)}, logbook->successes,
                    logbook->count, sizeof *logbook->successes, compare_successes);
 }
 
-int logbook_add(struct logbook *logbook, const struct line *line, int status, struct error *error)
+int logbook_add(struct logbook *logbook, const struct farm_line *line, int status,
+                struct error *error)
 {
     char row[LONGEST_ROW];
     int length = snprintf(row, sizeof row, ROW, line->number, token_digest(line->text), status);

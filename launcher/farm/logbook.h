@@ -28,10 +28,11 @@ struct logbook *logbook_open(const struct logbook_setting *setting, struct error
 void logbook_close(struct logbook *logbook);
 
 /* Whether the earlier record has this text, at this position, as a success. */
-bool logbook_has(const struct logbook *logbook, const struct line *line);
+bool logbook_has(const struct logbook *logbook, const struct farm_line *line);
 
 /* The row is with the kernel when this returns. */
-int logbook_add(struct logbook *logbook, const struct line *line, int status, struct error *error);
+int logbook_add(struct logbook *logbook, const struct farm_line *line, int status,
+                struct error *error);
 
 /* Whether another farm has taken the path since. */
 bool logbook_is_displaced(const struct logbook *logbook);

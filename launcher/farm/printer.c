@@ -24,7 +24,7 @@ enum {
 /* A job's output, or a message, which has no line. */
 struct item {
     struct hand *hand;
-    struct line *line;
+    struct farm_line *line;
     struct frame *report;
     int64_t left[STREAMS];
     struct frame *piece; /* the bytes at hand, or NULL */
@@ -95,7 +95,7 @@ static void add_item(struct printer *printer, struct item item)
     printer->owner.changed(printer->owner.context);
 }
 
-void printer_add(struct printer *printer, struct hand *hand, struct line *line,
+void printer_add(struct printer *printer, struct hand *hand, struct farm_line *line,
                  struct frame *report)
 {
     const json_t *body = frame_body(report);

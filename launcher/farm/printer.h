@@ -9,7 +9,7 @@ struct printer;
 struct printer_owner {
     void *context;
     /* Hands a line back, and lends its report. */
-    void (*printed)(void *context, struct line *line, struct frame *report, bool is_whole);
+    void (*printed)(void *context, struct farm_line *line, struct frame *report, bool is_whole);
     void (*failed)(void *context, const char *stream, int cause); /* at most once */
     void (*changed)(void *context);                               /* asks for printer_advance() */
 };
@@ -18,7 +18,7 @@ struct printer *printer_create(struct ev_loop *loop, struct printer_owner owner)
 void printer_destroy(struct printer *printer);
 
 /* Takes the line, whose output is in a FARM_ENDED or else with the hand. */
-void printer_add(struct printer *printer, struct hand *hand, struct line *line,
+void printer_add(struct printer *printer, struct hand *hand, struct farm_line *line,
                  struct frame *report);
 void printer_take_piece(struct printer *printer, struct frame *piece);
 

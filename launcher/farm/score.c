@@ -46,7 +46,7 @@ void score_skip(struct score *score)
 }
 
 /* The caller frees the result. */
-static char *describe(const struct line *line, int status, const char *why)
+static char *describe(const struct farm_line *line, int status, const char *why)
 {
     size_t length = strnlen(line->text, LONGEST_QUOTE);
     char *code = xasprintf("status %d", status);
@@ -64,7 +64,7 @@ static char *describe(const struct line *line, int status, const char *why)
     return text;
 }
 
-void score_add(struct score *score, const struct line *line, int status, const char *why)
+void score_add(struct score *score, const struct farm_line *line, int status, const char *why)
 {
     if (status == 0) {
         score->succeeded++;

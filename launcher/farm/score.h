@@ -15,7 +15,7 @@ void score_destroy(struct score *score);
 void score_skip(struct score *score);
 
 /* A line that has ended for good. `why` says how it failed, if the status is not 0. */
-void score_add(struct score *score, const struct line *line, int status, const char *why);
+void score_add(struct score *score, const struct farm_line *line, int status, const char *why);
 
 /* The lines that have been skipped or added. */
 int score_count(const struct score *score);

@@ -145,7 +145,7 @@ static void give_back(struct worker *worker, size_t count)
     json_t *numbers = json_array();
 
     for (; count > 0 && worker->waiting.count > 0; count--) {
-        struct line *line = queue_pop(&worker->waiting);
+        struct farm_line *line = queue_pop(&worker->waiting);
 
         json_array_append_new(numbers, json_integer(line->number));
         free(line);
@@ -227,7 +227,7 @@ static void on_frame(void *context, struct frame *frame)
 
     if (type == FARM_LINE) {
         queue_push(&worker->waiting,
-                   line_create(frame_from(frame), frame_data(frame), frame_data_size(frame)));
+                   farm_line_create(frame_from(frame), frame_data(frame), frame_data_size(frame)));
         ask_to_fill(worker);
     } else if (type == FARM_SETUP && !worker->request) {
         set_up(worker, body);

@@ -33,6 +33,7 @@ struct admission {
     ev_timer retry;
     char *told; /* whom the user thinks the job is waiting for */
     ev_tstamp told_at;
+    ev_tstamp busy_since;
 };
 
 /* The host of a card may be NO_NODE. */
@@ -104,7 +105,9 @@ static const char *forbids_waiting(const struct admission *admission)
         return "; a spawn does not wait, since its job holds windows";
     if (env_get(&request->env, "MUSTER_NETWORK_TABLE"))
         return "; this job does not wait, since the one around it holds windows";
-    return request->immediate ? "" : NULL;
+    bool is_late = request->patience > 0 && admission->told &&
+                   ev_now(admission->job->loop) - admission->busy_since >= request->patience;
+    return request->immediate || is_late ? "" : NULL;
 }
 
 static void take_busy(struct admission *admission, int address, const json_t *body)
@@ -114,6 +117,8 @@ static void take_busy(struct admission *admission, int address, const json_t *bo
     char *why = wire_text(body, "why");
 
     admission->busy = address;
+    if (!admission->told)
+        admission->busy_since = ev_now(job->loop);
     lateness_stop(admission->lateness);
     if (forbids_waiting(admission)) {
         ending_fail(job->ending, STATUS_ERROR, "%s (on %s)%s", why, host,

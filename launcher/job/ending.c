@@ -37,6 +37,7 @@ struct ending {
     ev_timer limit;
     ev_timer grace;
     ev_timer reader;
+    ev_timer last_wait;
 };
 
 static void set_status(struct ending *ending, int status)
@@ -205,6 +206,22 @@ static void on_limit(struct ev_loop *loop, ev_timer *watcher, int events)
                 ending->job->request->time_limit);
 }
 
+static void on_last_wait(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    struct ending *ending = watcher->data;
+
+    if (!ending_has_begun(ending))
+        ending_fail(ending, STATUS_TIME_LIMIT,
+                    "some ranks still run %g s after the first has ended",
+                    ending->job->request->last_wait);
+}
+
+void ending_rank_left(struct ending *ending)
+{
+    if (!ending_has_begun(ending))
+        ev_timer_start(ending->job->loop, &ending->last_wait);
+}
+
 void ending_start_clock(struct ending *ending)
 {
     const struct request *request = ending->job->request;
@@ -281,6 +298,8 @@ struct ending *ending_create(struct job *job)
     ev_timer_init(&ending->limit, on_limit, request->time_limit, 0);
     ev_timer_init(&ending->grace, on_grace, request->grace, 0);
     ev_timer_init(&ending->reader, on_reader, READER_PATIENCE, READER_PATIENCE);
+    ev_timer_init(&ending->last_wait, on_last_wait, request->last_wait, 0);
+    ending->last_wait.data = ending;
     ending->warning.data = ending->limit.data = ending->grace.data = ending->reader.data = ending;
     return ending;
 }
@@ -293,5 +312,6 @@ void ending_destroy(struct ending *ending)
     ev_timer_stop(ending->job->loop, &ending->limit);
     ev_timer_stop(ending->job->loop, &ending->grace);
     ev_timer_stop(ending->job->loop, &ending->reader);
+    ev_timer_stop(ending->job->loop, &ending->last_wait);
     free(ending);
 }

@@ -9,6 +9,9 @@ void ending_destroy(struct ending *ending);
 /* The ranks are starting: the time limit runs from here. */
 void ending_start_clock(struct ending *ending);
 
+/* Starts the time that --wait gives the other ranks. */
+void ending_rank_left(struct ending *ending);
+
 /* Ends the job, with this status unless it has one. These two do nothing when it is ending. */
 void ending_stop(struct ending *ending, int status);
 void ending_fail(struct ending *ending, int status, const char *format, ...) PRINTF_LIKE(3, 4);

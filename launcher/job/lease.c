@@ -32,10 +32,12 @@ bool lease_applies(void)
 
 int lease_refuse_options(const struct request *request, struct error *error)
 {
-    if (!request->partition && !request->reservation)
+    if (!request->partition && !request->reservation && !request->within)
         return 0;
     return error_set(error, "%s takes a pool, which 'muster pool start' makes",
-                     request->partition ? "--partition" : "--reservation");
+                     request->partition ? "--partition"
+                     : request->within  ? "--jobid"
+                                        : "--reservation");
 }
 
 /* Such a request deals its own ranks, so the pool only gives it nodes. */

@@ -268,6 +268,9 @@ void worlds_receive(struct worlds *worlds, struct frame *frame)
         world->skipped = rank;
         check_skipped(worlds, world);
         break;
+    case MESSAGE_LEFT:
+        ending_rank_left(worlds->job->ending);
+        break;
     case MESSAGE_LATE:
         lateness_receive(world->lateness, frame);
         break;

@@ -41,14 +41,21 @@ struct script {
     char *output;
     char *error;
     char *frequency;
+    bool append;
 };
 
 static const struct record_field fields[] = {
-    RECORD_FIELD(script, argv, LIST),        RECORD_FIELD(script, env, LIST),
-    RECORD_FIELD(script, directory, TEXT),   RECORD_FIELD(script, umask, INT),
-    RECORD_FIELD(script, stack_limit, LONG), RECORD_FIELD(script, core_limit, LONG),
-    RECORD_FIELD(script, output, TEXT),      RECORD_FIELD(script, error, TEXT),
-    RECORD_FIELD(script, frequency, TEXT),   {0},
+    RECORD_FIELD(script, argv, LIST),
+    RECORD_FIELD(script, env, LIST),
+    RECORD_FIELD(script, directory, TEXT),
+    RECORD_FIELD(script, umask, INT),
+    RECORD_FIELD(script, stack_limit, LONG),
+    RECORD_FIELD(script, core_limit, LONG),
+    RECORD_FIELD(script, output, TEXT),
+    RECORD_FIELD(script, error, TEXT),
+    RECORD_FIELD(script, frequency, TEXT),
+    RECORD_FIELD(script, append, FLAG),
+    {0},
 };
 
 /* Reads a #! line as the kernel does, so that the script runs even from a noexec folder. */
@@ -136,8 +143,8 @@ static int open_output(const struct script *script, const json_t *order, const c
         pattern_expand(pattern, (struct pattern_values){wire_name(order, "id"), script->place->node,
                                                         .name = name});
     char *path = *file == '/' ? xstrdup(file) : xasprintf("%s/%s", script->directory, file);
-    int fd =
-        wire_int(order, "attempt") > 1 ? pattern_reopen(path, error) : pattern_open(path, error);
+    int fd = script->append || wire_int(order, "attempt") > 1 ? pattern_reopen(path, error)
+                                                              : pattern_open(path, error);
 
     if (fd >= 0)
         fcntl(fd, F_SETFL, O_APPEND); /* and no longer O_NONBLOCK */

@@ -68,11 +68,17 @@ static json_t *name_devices(const struct share *share)
     return names;
 }
 
+static bool overlaps(const struct share *share)
+{
+    return share->node->outer && share->lease->need->demand.overlaps;
+}
+
 static json_t *write_entry(const struct share *share)
 {
     const struct node *node = share->node;
     int64_t memory = need_memory(share->lease->need, share->ranks);
-    hwloc_bitmap_t cpus = kind_cpus_of(node->kind, &share->stock.units);
+    hwloc_bitmap_t cpus =
+        kind_cpus_of(node->kind, &(overlaps(share) ? node->outer : share)->stock.units);
     char *list = indexes_format(cpus);
 
     if (!memory && node->outer)
@@ -94,6 +100,8 @@ void lease_attach(struct lease *lease)
 
         if (!share->entry && lease->role != LEASE_PLANNED)
             share->entry = write_entry(share);
+        if (overlaps(share))
+            share->stock = (struct stock){0};
         if (lease->role == LEASE_RESERVED)
             list_insert(&lease->nodes, share->node, node_compare);
         node_attach(share);
@@ -106,7 +114,7 @@ static void read_stock(struct share *share)
     const struct kind *kind = share->node->kind;
     struct strv devices = {0};
 
-    if (!kind)
+    if (!kind || overlaps(share))
         return;
     hwloc_bitmap_t cpus = xcheck(hwloc_bitmap_alloc());
 

@@ -155,6 +155,7 @@ int need_compare(const struct need *a, const struct need *b)
                           BY(registered_memory),
                           BY(exclusive),
                           BY(least_loaded),
+                          BY(overlaps),
                           a->mirrors - b->mirrors,
                           compare_texts(&a->demand.hosts, &b->demand.hosts),
                           compare_texts(&a->demand.excluded, &b->demand.excluded),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdint.h>
 
 #include "pool/schedule/config.h"
 #include "pool/schedule/list.h"

@@ -105,6 +105,7 @@ int search_init(struct search *search, struct scheduler *scheduler, const struct
     else if (apply_partition(search, error) < 0)
         return -1;
     search_move(search, view->reservation ? MAX(now, view->reservation->begin) : now);
+    view->idle = terms->job && demand->overlaps;
     if (demand->hosts.count && keep_hosts(search, cluster, error) < 0)
         return -1;
     if (!demand->hosts.count && view->reservation)

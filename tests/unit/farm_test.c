@@ -79,7 +79,7 @@ static void lines_survive_the_edges_of_reads(void **state)
     for (int i = 0; i < LINES; i++) {
         if (lengths[i] == 0)
             continue;
-        struct line *line = list_take(list);
+        struct farm_line *line = list_take(list);
         assert_int_equal(line->number, i + 1);
         assert_int_equal(strlen(line->text), lengths[i]);
         count--;
@@ -94,8 +94,8 @@ static void lines_survive_the_edges_of_reads(void **state)
 static void a_record_cut_anywhere_has_only_its_whole_successes(void **state)
 {
     const struct logbook_setting setting = {path, path};
-    struct line *lines[] = {line_create(12, "a", 1), line_create(1, "a", 1),
-                            line_create(2, "b", 1)};
+    struct farm_line *lines[] = {farm_line_create(12, "a", 1), farm_line_create(1, "a", 1),
+                                 farm_line_create(2, "b", 1)};
     const int statuses[] = {0, 0, 10};
     struct buffer whole = {0};
     struct error error;

@@ -15,6 +15,7 @@ static void fields_are_filled_in(void **state)
     assert_made(expanded("%j/%J-%N.%n.%t"), "job/job-n%t.2.13");
     assert_made(expanded("%4t %03n %1t %8j"), "0013 002 13 job");
     assert_made(expanded("%%t%%%t"), "%t%13");
+    assert_made(pattern_expand("%j %J %2s", (struct pattern_values){"12_3.4"}), "12_3 12_3.4 04");
 }
 
 static char *expanded_for(const char *job, const char *pattern)
@@ -33,11 +34,11 @@ static void batch_jobs_have_more_fields(void **state)
 
 static void unknown_fields_are_refused(void **state)
 {
-    const char *bad[] = {"", "%", "a%4", "%%%", "%100t", "%-1t", "out.%s"};
+    const char *bad[] = {"", "%", "a%4", "%%%", "%100t", "%-1t", "out.%q"};
 
     for (size_t i = 0; i < LENGTH(bad); i++)
         assert_int_equal(pattern_check(bad[i], &error), -1);
-    assert_contains(error.text, "'%s' is not a field");
+    assert_contains(error.text, "'%q' is not a field");
 }
 
 static void a_pattern_is_per_node_when_nodes_get_different_files(void **state)

@@ -14,8 +14,7 @@ static const char *const renamed[][2] = {
     {"MUSTER_NODELIST", "SLURM_NODELIST"},
     {"MUSTER_NNODES", "SLURM_JOB_NUM_NODES"},
     {"MUSTER_NNODES", "SLURM_NNODES"},
-    {"MUSTER_NTASKS", "SLURM_NTASKS"},
-    {"MUSTER_NTASKS", "SLURM_NPROCS"},
+
     {"MUSTER_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE"},
     {"MUSTER_CORES_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"},
     {"MUSTER_PARTITION", "SLURM_JOB_PARTITION"},
@@ -46,6 +45,11 @@ void slurm_variables_of_job(const struct strv *source, struct strv *env)
     if (!cores || !id)
         return;
     set_id(env, id);
+    /* A job has these only if it has asked for a count. */
+    if (env_get(env, "SLURM_NTASKS") && env_get(source, "MUSTER_NTASKS")) {
+        env_set(env, "SLURM_NTASKS", "%s", env_get(source, "MUSTER_NTASKS"));
+        env_set(env, "SLURM_NPROCS", "%s", env_get(source, "MUSTER_NTASKS"));
+    }
     if (env_get(source, "MUSTER_NODE")) {
         env_set(env, "SLURM_CPUS_ON_NODE", "%ld", strtol(cores, NULL, 10));
         env_put(env, "SLURM_PROCID=0");

@@ -1,22 +1,22 @@
 /* muster batch */
 
+#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "alloc/demand.h"
 #include "base/env.h"
-#include "base/file.h"
 #include "base/token.h"
 #include "base/wire.h"
 #include "launcher/commands/commands.h"
 #include "launcher/pool/bequest.h"
 #include "launcher/pool/commands/batch_options.h"
 #include "launcher/pool/commands/client.h"
+#include "launcher/pool/commands/moment.h"
 #include "launcher/pool/commands/script.h"
 #include "launcher/pool/commands/wait.h"
 
 enum {
-    MAX_SCRIPT = 4 << 20,
+
     TOKEN_DIGITS = 32,
     PATIENCE_SECONDS = 5 /* for a musterd that has gone before its reply */
 };
@@ -26,6 +26,8 @@ struct batch {
     struct request *request;
     struct buffer script;
     const char *source; /* the script's name */
+    char *path;         /* NULL where it is no file */
+    double begin;
     struct strv arguments;
 };
 
@@ -44,17 +46,12 @@ static int read_script(struct batch *batch, char **words, struct error *error)
         buffer_printf(&batch->script, "#!/bin/sh\n%s\n", wrapped);
         return *wrapped ? 0 : error_set(error, "--wrap: the command is empty");
     }
-    if (!words[0] && isatty(STDIN_FILENO))
-        return error_set(error, "no script: name a file, pipe one in, or use --wrap");
-    if (is_file && file_read(words[0], MAX_SCRIPT + 1, &batch->script, error) < 0)
+    batch->path = is_file ? realpath(words[0], NULL) : NULL;
+    if (script_load(words[0], &batch->script, error) < 0)
         return -1;
-    if (!is_file && file_read_fd(STDIN_FILENO, MAX_SCRIPT + 1, &batch->script) < 0)
-        return error_system(error, "cannot read stdin");
-    if (batch->script.size > MAX_SCRIPT)
-        return error_set(error, "%s is larger than %d MiB", batch->source, MAX_SCRIPT >> 20);
     strv_add_all(&batch->arguments, words + (words[0] != NULL));
-    return script_clean(&batch->script, batch->source, error) < 0
-               ? -1
+    return batch_options_get(batch->options, "ignore-directives")
+               ? 0
                : batch_options_read(batch->options, batch->script.data, batch->source, error);
 }
 
@@ -100,6 +97,8 @@ static json_t *describe_script(const struct batch *batch)
         locate(errors ? errors : output, part->directory));
 
     set_text(script, "frequency", request->frequency);
+    if (request->append)
+        json_object_set_new(script, "append", json_true());
     strv_release(&env);
     return script;
 }
@@ -121,6 +120,10 @@ static json_t *describe_job(const struct batch *batch)
     set_text(body, "partition", request->partition);
     set_text(body, "reservation", request->reservation);
     set_text(body, "account", request->account);
+    set_text(body, "comment", request->comment);
+    set_text(body, "command", batch->path);
+    if (batch->begin > 0)
+        json_object_set_new(body, "begin", json_real(batch->begin));
     set_text(body, "array", batch_options_get(batch->options, "array"));
     set_text(body, "dependency", batch_options_get(batch->options, "dependency"));
     if (request->warning_signal) {
@@ -150,6 +153,15 @@ static int submit(const struct batch *batch)
     return status;
 }
 
+static int read_begin(struct batch *batch, struct error *error)
+{
+    const char *text = batch_options_get(batch->options, "begin");
+
+    return text && moment_parse(text, moment_now(), &batch->begin, error) < 0
+               ? error_set(error, "--begin: %s", error->text)
+               : 0;
+}
+
 int command_batch(int argc, char **argv)
 {
     struct batch batch = {batch_options_create(), request_create()};
@@ -159,11 +171,12 @@ int command_batch(int argc, char **argv)
 
     if (word < 0)
         status = options_status(word, argv[0], &error);
-    else if (read_script(&batch, argv + word, &error) < 0 ||
+    else if (read_script(&batch, argv + word, &error) < 0 || read_begin(&batch, &error) < 0 ||
              batch_options_apply(batch.options, batch.request, &error) < 0)
         status = client_fail(&error);
     else
         status = submit(&batch);
+    free(batch.path);
     strv_release(&batch.arguments);
     buffer_release(&batch.script);
     request_destroy(batch.request);

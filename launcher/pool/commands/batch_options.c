@@ -36,7 +36,7 @@ static bool are_rivals(const char *one, const char *other)
         for (int side = 0; side < 2; side++)
             if (strcmp(one, pairs[i][side]) == 0 && strcmp(other, pairs[i][!side]) == 0)
                 return true;
-    return strcmp(one, other) == 0;
+    return strcmp(one, other) == 0 && strcmp(one, "env") != 0;
 }
 
 /* The command line wins, and otherwise the last word. */
@@ -67,6 +67,12 @@ KEEP(set_requeue, OWN, "requeue")
 KEEP(set_no_requeue, OWN, "no-requeue")
 KEEP(set_wait, OWN, "wait")
 KEEP(set_parsable, OWN, "parsable")
+KEEP(set_begin, OWN, "begin")
+KEEP(set_no_directives, OWN, "ignore-directives")
+KEEP(set_comment, AS_RUN, "comment")
+KEEP(set_variable, AS_RUN, "env")
+KEEP(set_excluded, AS_RUN, "exclude")
+KEEP(set_append, AS_RUN, "append")
 KEEP(set_name, AS_RUN, "job-name")
 KEEP(set_directory, AS_RUN, "chdir")
 KEEP(set_export, AS_RUN, "export")
@@ -96,7 +102,6 @@ KEEP(set_least_loaded, AS_RUN, "least-loaded")
 KEEP(set_time, AS_RUN, "time")
 KEEP(set_grace, AS_RUN, "grace")
 
-KEEP(ignore_comment, IGNORED, "comment")
 KEEP(ignore_mail_type, IGNORED, "mail-type")
 KEEP(ignore_mail_user, IGNORED, "mail-user")
 KEEP(ignore_qos, IGNORED, "qos")
@@ -149,16 +154,20 @@ static const struct option_row rows[] = {
     {.help = "The job"},
     {"wrap", 0, "COMMAND", "run this shell command in place of a script", set_wrap},
     {"job-name", 'J', "NAME", "call the job so (default: the script's name)", set_name},
+    {"comment", 0, "TEXT", "keep that with the job", set_comment},
     {"array", 'a', "LIST", "run it for each index: 1-99, 1-99:2, 1,5 or 1-99%4", set_array},
     {"dependency", 'd', "LIST", "wait for afterok:ID, afterany:ID, singleton, ...", set_dependency},
     {"requeue", 0, NULL, "run it again if its node is lost", set_requeue},
     {"no-requeue", 0, NULL, "do not (the default)", set_no_requeue},
     {"chdir", 'D', "DIR", "run in DIR", set_directory},
     {"export", 0, "LIST", "pass these: [ALL,]NAME[=VALUE],... or NONE", set_export},
+    {"env", 0, "NAME=VALUE", "set one variable, whatever its value holds", set_variable},
     {"output", 'o', "PATTERN", "write there: %j job, %A array, %a index, %x name", set_output},
     {"error", 'e', "PATTERN", "write stderr there", set_error},
+    {"append", 0, NULL, "keep what those files hold", set_append},
     {"wait", 'W', NULL, "wait for its end, and exit with its status", set_wait},
     {"parsable", 0, NULL, "print only its ID", set_parsable},
+    {"ignore-directives", 0, NULL, "take no options from the script", set_no_directives},
     {.help = "What it gets (default: one core)"},
     {"ntasks", 'n', "N", "room for N ranks", set_ranks},
     {"cpus-per-task", 'c', "N", "N cores for each", set_cores},
@@ -184,13 +193,14 @@ static const struct option_row rows[] = {
     {"hosts", 'w', "LIST", "use these nodes", set_hosts},
     {"nodelist", 0, "LIST", NULL, set_hosts},
     {"hostfile", 'F', "FILE", "use the nodes in FILE", set_hostfile},
+    {"exclude", 'x', "LIST", "use none of these", set_excluded},
+    {"begin", 'b', "TIME", "start no sooner, such as now+1h or 22:00", set_begin},
     {"least-loaded", 0, NULL, "prefer nodes with a low CPU load", set_least_loaded},
     {"priority", 0, "N", "start before jobs with less (default 0)", set_priority},
     {"time", 't', "LIMIT", "end after MINUTES, [D-]H:M:S, or such as 30s", set_time},
     {"signal", 0, "SIG[@SECONDS]", "warn so long before that (default 60)", set_signal},
     {"grace", 0, "SECONDS", "wait this long before SIGKILL (default 10)", set_grace},
 
-    {"comment", 0, "TEXT", NULL, ignore_comment},
     {"mail-type", 0, "LIST", NULL, ignore_mail_type},
     {"mail-user", 0, "ADDRESS", NULL, ignore_mail_user},
     {"qos", 'q', "NAME", NULL, ignore_qos},

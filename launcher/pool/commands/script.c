@@ -2,11 +2,17 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "base/memory.h"
+#include "base/shell.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
+
+enum {
+    MAX_SCRIPT = 4 << 20
+};
 
 static size_t prefix_length(const char *text, const char *prefix)
 {
@@ -41,38 +47,20 @@ int script_clean(struct buffer *script, const char *name, struct error *error)
                : error_set(error, "%s is empty", name);
 }
 
-static size_t space_length(const char *text)
+int script_load(const char *path, struct buffer *script, struct error *error)
 {
-    return *text == ' ' || *text == '\t' ? 1 : prefix_length(text, NO_BREAK_SPACE);
-}
+    bool is_file = path && strcmp(path, "-") != 0;
+    const char *name = is_file ? path : "stdin";
 
-static const char *skip_space(const char *text)
-{
-    while (space_length(text))
-        text += space_length(text);
-    return text;
-}
-
-/* As sbatch does: quotes of either kind group, a backslash escapes, and # starts a comment. */
-static int split_words(const char *at, struct strv *words, struct error *error)
-{
-    while (*(at = skip_space(at)) != '\n' && *at != '#') {
-        struct buffer word = {0};
-        char quote = 0;
-
-        for (; *at != '\n' && (quote || (*at != '#' && !space_length(at))); at++) {
-            if (*at == '\\' && at[1] != '\n')
-                buffer_append(&word, ++at, 1);
-            else if (quote ? *at == quote : *at == '"' || *at == '\'')
-                quote = (char)(quote ? 0 : *at);
-            else
-                buffer_append(&word, at, 1);
-        }
-        strv_adopt(words, buffer_take(&word));
-        if (quote)
-            return error_set(error, "the quote %c is not closed", quote);
-    }
-    return 0;
+    if (!path && isatty(STDIN_FILENO))
+        return error_set(error, "no script: name a file, pipe one in, or use --wrap");
+    if (is_file && file_read(path, MAX_SCRIPT + 1, script, error) < 0)
+        return -1;
+    if (!is_file && file_read_fd(STDIN_FILENO, MAX_SCRIPT + 1, script) < 0)
+        return error_system(error, "cannot read stdin");
+    if (script->size > MAX_SCRIPT)
+        return error_set(error, "%s is larger than %d MiB", name, MAX_SCRIPT >> 20);
+    return script_clean(script, name, error);
 }
 
 int script_read_directives(const char *script, const char *name,
@@ -80,15 +68,16 @@ int script_read_directives(const char *script, const char *name,
                                        struct error *error),
                            void *context, struct error *error)
 {
-    for (int line = 1; *script && strchr("#\n", *skip_space(script));
+    for (int line = 1; *script && strchr("#\n", *shell_skip_space(script));
          line++, script = strchr(script, '\n') + 1) {
         size_t length = prefix_length(script, "#MUSTER") + prefix_length(script, "#SBATCH");
         struct strv words = {0};
 
-        if (!length || !(space_length(script + length) || script[length] == '-'))
+        if (!length ||
+            !(shell_skip_space(script + length) != script + length || script[length] == '-'))
             continue;
         strv_adopt(&words, xstrndup(script, length));
-        bool has_failed = split_words(script + length, &words, error) < 0 ||
+        bool has_failed = shell_split(script + length, &words, error) < 0 ||
                           take(context, line, &words, error) < 0;
         strv_release(&words);
         if (has_failed)

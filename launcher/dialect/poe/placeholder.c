@@ -1,6 +1,0 @@
-#include "launcher/dialect/dialects.h"
-
-int command_poe(int argc, char **argv)
-{
-    return 125;
-}
