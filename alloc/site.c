@@ -9,26 +9,11 @@
 #include "base/quantity.h"
 #include "base/rankmap.h"
 
-/* Reads Slurm's `4(x2),3`. Fails unless there is one count for each node. */
 static int read_slurm_counts(const char *variable, int *counts, size_t nodes, struct error *error)
 {
     const char *text = getenv(variable);
-    size_t filled = 0;
 
-    for (char *at = (char *)text; at && *at;) {
-        long count = strtol(at, &at, 10);
-        long repeats = strncmp(at, "(x", 2) == 0 ? strtol(at + 2, &at, 10) : 1;
-
-        if (count < 1 || count > RANKMAP_MAX_PER_NODE || repeats < 1 ||
-            (size_t)repeats > nodes - filled) {
-            filled = 0;
-            break;
-        }
-        while (repeats-- > 0)
-            counts[filled++] = (int)count;
-        at += strspn(at, "),");
-    }
-    if (filled != nodes)
+    if (!hostrange_parse_counts(text, counts, nodes))
         return error_set(error, "%s=%.200s does not describe %zu nodes", variable, text ? text : "",
                          nodes);
     return 0;

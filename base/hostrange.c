@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/rankmap.h"
 
 #define DIGITS "0123456789"
 
@@ -223,4 +224,21 @@ char *hostrange_format_counts(const int *counts, size_t hosts)
             buffer_printf(&text, "(x%zu)", end - first);
     }
     return buffer_take(&text);
+}
+
+bool hostrange_parse_counts(const char *text, int *counts, size_t hosts)
+{
+    size_t filled = 0;
+
+    for (char *at = (char *)text; at && *at; at += strspn(at, "),")) {
+        long count = strtol(at, &at, 10);
+        long repeats = strncmp(at, "(x", 2) == 0 ? strtol(at + 2, &at, 10) : 1;
+
+        if (count < 1 || count > RANKMAP_MAX_PER_NODE || repeats < 1 ||
+            (size_t)repeats > hosts - filled)
+            return false;
+        while (repeats-- > 0)
+            counts[filled++] = (int)count;
+    }
+    return filled == hosts;
 }

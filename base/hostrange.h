@@ -21,3 +21,6 @@ void hostrange_print_numbers(struct buffer *out, const int *numbers, size_t coun
 
 /* Writes a count for each host as Slurm does: `4(x2),3`. The caller frees the result. */
 char *hostrange_format_counts(const int *counts, size_t hosts);
+
+/* The reverse. Returns whether the text, which may be NULL, has one count for each host. */
+bool hostrange_parse_counts(const char *text, int *counts, size_t hosts);

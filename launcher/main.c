@@ -28,7 +28,7 @@ static const struct command {
     {"ps", command_ps},           {"top", command_top},
     {"stacks", command_stacks},   {"debug", command_debug},
     {"signal", command_signal},   {"doctor", command_doctor},
-    {"env", command_env},         {"rsh", command_rsh},
+    {"env", command_env},
 };
 
 /* These also answer to a link of their name. */
@@ -36,7 +36,7 @@ static const struct command dialects[] = {
     {"srun", command_srun},     {"salloc", command_salloc},     {"sbatch", command_sbatch},
     {"squeue", command_squeue}, {"scancel", command_scancel},   {"sinfo", command_sinfo},
     {"sacct", command_sacct},   {"scontrol", command_scontrol}, {"mpirun", command_mpirun},
-    {"poe", command_poe},       {"mpiexec", command_mpirun},
+    {"poe", command_poe},       {"mpiexec", command_mpirun},    {"muster-rsh", command_rsh},
 };
 
 static const struct option_table table = {

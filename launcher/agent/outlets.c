@@ -86,6 +86,8 @@ struct mux *outlets_find(struct outlets *outlets, int task, int fd, int size, st
     char *path = pattern_expand(
         pattern, (struct pattern_values){node_public_id(node), node->name, node->index, task});
     json_t *known = json_object_get(outlets->index, path);
+    if (!known && node->request->convention == CONVENTION_OPENMPI)
+        file_make_parents(path); /* its mpirun gives each rank a folder */
     int file = known ? -1 : (node->request->append ? pattern_reopen : pattern_open)(path, error);
 
     if (file < 0) {
