@@ -36,6 +36,7 @@
 
 /* What a batch script, the command of `muster alloc`, and the ranks of a pool's launch find. */
 #define POOL_JOB_VARIABLE "MUSTER_ALLOCATION"   /* the job's ID */
+#define POOL_END_VARIABLE "MUSTER_END_TIME"     /* a batch script's time limit; 0 for none */
 #define POOL_RELAY_VARIABLE "MUSTER_POOL_RELAY" /* on a node: its daemon's socket */
 
 /* A command sends a request with a `from` of its own choice, and each reply has that as its `to`.
