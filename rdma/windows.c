@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/wire.h"
 #include "rdma/claims.h"
 #include "rdma/rails.h"
 
@@ -49,6 +50,11 @@ static void take_stock(struct choice *choice)
         struct claims_usage own = {xcalloc((size_t)adapter->windows, sizeof(bool)),
                                    adapter->windows};
 
+        for (int number = 0; at->granted && number < own.size; number++)
+            own.taken[number] = true;
+        for (size_t k = 0; k < json_array_size(at->granted); k++)
+            if (wire_int_at(at->granted, k) < own.size)
+                own.taken[wire_int_at(at->granted, k)] = false;
         claims_count(at->own, adapter->name, &own);
         choice->stocks[i] = (struct stock){adapter, 0, own.count, {own.taken, own.size}};
         claims_count_entries(at->others, adapter->name, &choice->stocks[i].usage);
@@ -115,6 +121,14 @@ static enum windows_outcome judge(const struct choice *choice, struct error *why
     for (int i = 0; i < choice->rails.count; i++)
         if (is_impossible(&choice->stocks[i], network_windows_per_adapter(network), why))
             return WINDOWS_IMPOSSIBLE;
+    for (int i = 0; choice->at->granted && i < choice->rails.count; i++) {
+        size_t granted = json_array_size(choice->at->granted);
+
+        if (choice->stocks[i].needed + choice->stocks[i].own > (int64_t)granted) {
+            error_set(why, "the job needs more than the %zu windows that it was granted", granted);
+            return WINDOWS_IMPOSSIBLE;
+        }
+    }
     for (int i = 0; i < choice->rails.count; i++)
         if (is_busy(&choice->stocks[i], network->dedicated, why))
             return WINDOWS_BUSY;

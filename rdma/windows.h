@@ -21,8 +21,9 @@ struct windows_setting {
     const struct windows_rank *ranks; /* at least one, in rising order */
     int rank_count;
     int64_t key;
-    const json_t *others; /* the other launches' entries (claims.h), or NULL */
-    const json_t *own;    /* the claims of this launch's earlier worlds, or NULL */
+    const json_t *others;  /* the other launches' entries (claims.h), or NULL */
+    const json_t *own;     /* the claims of this launch's earlier worlds, or NULL */
+    const json_t *granted; /* on a cluster, the only numbers that it may take; else NULL */
 };
 
 struct window {

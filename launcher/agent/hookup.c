@@ -47,10 +47,11 @@ static enum windows_outcome choose(struct hookup *hookup, const struct allotment
 
         ranks[i] = (struct windows_rank){world->local_ranks[i], nearest ? nearest->name : NULL};
     }
-    enum windows_outcome outcome = windows_choose(
-        &(struct windows_setting){node->network, node->adapters, ranks, world->local_count,
-                                  node->request->job_key, others, own},
-        &hookup->windows, why);
+    enum windows_outcome outcome =
+        windows_choose(&(struct windows_setting){node->network, node->adapters, ranks,
+                                                 world->local_count, node->request->job_key, others,
+                                                 own, json_object_get(node->grant, "windows")},
+                       &hookup->windows, why);
     free(ranks);
     for (int i = 0; hookup->windows && world->hosts.count > 1 && i < hookup->windows->per_rank;
          i++) {
