@@ -4,7 +4,7 @@ libmuster_a_SOURCES += \
 	launcher/pattern.c launcher/pattern.h \
 	launcher/process.c launcher/process.h \
 	launcher/protocol.h \
-	launcher/commands/agent.c \
+	launcher/commands/agent.c launcher/commands/agent.h \
 	launcher/commands/alloc.c \
 	launcher/commands/atlas.c launcher/commands/atlas.h \
 	launcher/commands/chart.c launcher/commands/chart.h \

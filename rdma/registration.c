@@ -8,9 +8,6 @@
 #include "base/memory.h"
 #include "base/size.h"
 
-/* Open MPI over UCX registers 38 MiB in one piece as it starts, and hangs when that fails. */
-#define ENOUGH_FOR_MPI (64 * SIZE_MIB)
-
 /* Rounds down, and cannot overflow. */
 static int64_t fraction(int64_t total, int part, int whole)
 {
@@ -115,13 +112,14 @@ char *registration_warning(const struct registration *limits, const char *adapte
 {
     const struct allowance *allowance = &limits->allowance;
     int64_t mapped = capacity_bytes(&limits->capacity, allowance->ram, allowance->page);
-    bool too_low = limits->rank_bytes < ENOUGH_FOR_MPI;
+    bool too_low = limits->rank_bytes < REGISTRATION_FOR_MPI;
 
     if (!too_low && mapped >= fraction(allowance->ram, 3, 4))
         return NULL;
     char *has = size_format(too_low ? limits->rank_bytes : mapped);
-    char *needs = size_format(too_low ? ENOUGH_FOR_MPI : allowance->ram);
-    char *fix = too_low ? registration_shortfall(limits, ENOUGH_FOR_MPI) : advise_on_table(limits);
+    char *needs = size_format(too_low ? REGISTRATION_FOR_MPI : allowance->ram);
+    char *fix =
+        too_low ? registration_shortfall(limits, REGISTRATION_FOR_MPI) : advise_on_table(limits);
     char *warning = xasprintf(
         too_low ? "a rank can register only %s on %s, and MPI may fail or hang with under %s. %s"
                 : "only %s can be registered on %s, of %s of RAM: %s",

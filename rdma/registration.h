@@ -4,6 +4,9 @@
 #include "rdma/allowance.h"
 #include "rdma/capacity.h"
 
+/* Open MPI over UCX registers 38 MiB in one piece as it starts, and hangs when that fails. */
+#define REGISTRATION_FOR_MPI (INT64_C(64) << 20)
+
 /* Where terms are equal, the first binds. */
 enum registration_term {
     REGISTRATION_TABLE,

@@ -15,12 +15,10 @@
 #include "launcher/protocol.h"
 
 enum {
-    KEY_DIGITS = 32,
     PATIENCE_SECONDS = 3600
 };
 
-/* Listens on every address of both families, or of IPv4 where the kernel has no other. */
-static int open_port(int *port, struct error *error)
+int doorway_open(int *port, struct error *error)
 {
     struct sockaddr_in6 address = {.sin6_family = AF_INET6}; /* the port lies alike in both */
     int fd = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -78,7 +76,7 @@ static int announce(const char *name, const char *file, int port, const char *ke
 
 static bool brings_key(int connection, const char *key)
 {
-    char brought[KEY_DIGITS];
+    char brought[DOORWAY_KEY_DIGITS];
     int difference = 0;
 
     if (recv(connection, brought, sizeof brought, MSG_DONTWAIT) != sizeof brought)
@@ -88,6 +86,16 @@ static bool brings_key(int connection, const char *key)
     return difference == 0;
 }
 
+int doorway_admit(int listener, const char *key)
+{
+    int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+
+    if (connection < 0 || brings_key(connection, key))
+        return connection;
+    close(connection);
+    return -1;
+}
+
 /* The job has given up when stdin ends, or the announcement's file is taken away. */
 static int await_parent(int listener, const char *key, const char *file, struct error *error)
 {
@@ -95,12 +103,10 @@ static int await_parent(int listener, const char *key, const char *file, struct 
 
     for (time_t began = time(NULL); time(NULL) - began < PATIENCE_SECONDS;) {
         poll(watched, LENGTH(watched), 250);
-        int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+        int connection = doorway_admit(listener, key);
 
-        if (connection >= 0 && brings_key(connection, key))
-            return connection;
         if (connection >= 0)
-            close(connection);
+            return connection;
         if (watched[1].revents || (file && access(file, F_OK) < 0))
             break;
     }
@@ -113,10 +119,10 @@ int doorway_wait(const char *name, const char *folder, struct error *error)
 
     if (!name && !(name = getenv("SLURMD_NODENAME")))
         return error_set(error, "--listen needs --name outside Slurm");
-    int listener = open_port(&port, error);
+    int listener = doorway_open(&port, error);
     if (listener < 0)
         return -1;
-    char *key = token_create(KEY_DIGITS);
+    char *key = token_create(DOORWAY_KEY_DIGITS);
     char *file = folder ? xasprintf("%s/%s", folder, name) : NULL;
     int connection =
         announce(name, file, port, key, error) < 0 ? -1 : await_parent(listener, key, file, error);

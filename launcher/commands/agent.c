@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "launcher/agent/doorway.h"
-#include "launcher/agent/keeper.h"
+#include "launcher/commands/agent.h"
 #include "launcher/farm/worker.h"
 #include "launcher/options.h"
 #include "launcher/protocol.h"
@@ -99,9 +99,14 @@ static int serve(const struct option_table *command, keeper_ward_fn *ward, int a
     return keeper_run(&setting);
 }
 
+int agent_command_serve(keeper_ward_fn *ward, int argc, char **argv)
+{
+    return serve(&agent_table, ward, argc, argv);
+}
+
 int command_agent(int argc, char **argv)
 {
-    return serve(&agent_table, NULL, argc, argv);
+    return agent_command_serve(NULL, argc, argv);
 }
 
 int command_farm_worker(int argc, char **argv)

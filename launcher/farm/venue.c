@@ -74,44 +74,49 @@ static json_t *find_partition(const json_t *status, const char *name)
 
 static bool is_open_to(const json_t *node, const struct request *request, const json_t *partition)
 {
-    static const char *const working[] = {"idle", "mixed", "full"};
     struct strv partitions = {0};
-    bool works = false;
 
-    for (size_t i = 0; i < LENGTH(working); i++)
-        works |= strcmp(wire_name(node, "state"), working[i]) == 0;
     wire_to_strv(json_object_get(node, "partitions"), &partitions);
     bool belongs = !partition || strv_contains(&partitions, wire_name(partition, "name"));
     strv_release(&partitions);
-    return works && belongs &&
-           (!request->hosts || hosts_find(request->hosts, wire_name(node, "name")) >= 0);
+    return belongs && (!request->hosts || hosts_find(request->hosts, wire_name(node, "name")) >= 0);
+}
+
+static bool works(const json_t *node)
+{
+    static const char *const working[] = {"idle", "mixed", "full"};
+
+    for (size_t i = 0; i < LENGTH(working); i++)
+        if (strcmp(wire_name(node, "state"), working[i]) == 0)
+            return true;
+    return false;
 }
 
 /* A seat is asked for as a rank with all of a job's cores, or with those of the largest node. */
-static void size_demand(struct demand *demand, const struct request *request, const json_t *nodes,
-                        const json_t *partition)
+static void size_demand(struct demand *demand, const struct request *request, const json_t *survey)
 {
-    int cap = wire_int(partition, "max_cpus_per_node");
+    const json_t *nodes = json_object_get(survey, "nodes");
+    int cap = wire_int(json_object_get(survey, "partition"), "max_cpus_per_node");
     int64_t width = (int64_t)MAX(request->parts->ranks, 1) *
                     MAX(allotment_cores_of(request, request->parts, false), 1);
     int largest = 1;
 
     cap = cap > 0 ? cap : INT_MAX;
     for (size_t i = 0; i < json_array_size(nodes); i++)
-        if (is_open_to(json_array_get(nodes, i), request, partition))
+        if (works(json_array_get(nodes, i)))
             largest = MAX(largest, MIN(wire_int(json_array_get(nodes, i), "cores"), cap));
     demand->cores = (int)MIN(width, largest);
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         const json_t *node = json_array_get(nodes, i);
 
-        if (is_open_to(node, request, partition))
+        if (works(node))
             demand->ranks +=
                 MIN(wire_int(node, request->reservation ? "cores" : "free_cores"), cap) /
                 demand->cores;
     }
 }
 
-static int survey_pool(struct demand *demand, const struct request *request, struct error *error)
+json_t *venue_survey_pool(const struct request *request, struct error *error)
 {
     struct pool_link *link = pool_link_open(error);
     json_t *nodes = json_array();
@@ -120,15 +125,17 @@ static int survey_pool(struct demand *demand, const struct request *request, str
     json_t *reply =
         status ? pool_link_ask(link, POOL_NODES, json_object(), NULL, 0, keep_rows, nodes, error)
                : NULL;
-    int result = reply ? 0 : -1;
+    json_t *partition = find_partition(status, request->partition);
+    json_t *survey = reply ? json_pack("{s[] sO*}", "nodes", "partition", partition) : NULL;
 
-    if (reply)
-        size_demand(demand, request, nodes, find_partition(status, request->partition));
+    for (size_t i = 0; survey && i < json_array_size(nodes); i++)
+        if (is_open_to(json_array_get(nodes, i), request, partition))
+            json_array_append(json_object_get(survey, "nodes"), json_array_get(nodes, i));
     json_decref(reply);
     json_decref(status);
     json_decref(nodes);
     pool_link_close(link);
-    return result;
+    return survey;
 }
 
 /* Cores that look free may be promised to a reservation or a waiting job, so it asks for fewer
@@ -138,9 +145,12 @@ static struct hold *take_free_cores(struct request *request, struct demand *dema
 {
     bool immediate = request->immediate;
     struct hold *hold = NULL;
+    json_t *survey = venue_survey_pool(request, error);
 
-    if (survey_pool(demand, request, error) < 0)
+    if (!survey)
         return NULL;
+    size_demand(demand, request, survey);
+    json_decref(survey);
     demand->ranks = MAX(most ? MIN(demand->ranks, most) : demand->ranks, 1);
     request->immediate = true;
     while (demand->ranks > 1 && !(hold = hold_take(request, demand, error)))

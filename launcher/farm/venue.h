@@ -15,5 +15,9 @@ struct venue {
  * after a failure. */
 int venue_open(struct venue *venue, struct request *request, int most, struct error *error);
 
+/* Asks the pool for the request's partition, and for those of its nodes that the request allows,
+ * whatever their state: a new {"partition", "nodes"}, in the rows of launcher/pool/protocol.h. */
+json_t *venue_survey_pool(const struct request *request, struct error *error);
+
 /* Takes the reference to a pool's OUTCOME. */
 void venue_close(struct venue *venue, json_t *outcome);

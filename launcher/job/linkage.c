@@ -28,11 +28,10 @@ struct search {
     const struct part *part;
     struct strv env;
     struct strv words; /* that may name a program */
-    struct strv seen;
 };
 
 /* This process's own loader is asked, because the one that a file names could be anything. */
-static void list_libraries(const struct search *search, const char *program, struct buffer *listing)
+void linkage_list(const char *program, const struct strv *env, struct buffer *listing)
 {
     Dl_info loader;
     int ends[2];
@@ -40,8 +39,8 @@ static void list_libraries(const struct search *search, const char *program, str
     if (!dladdr((void *)getauxval(AT_BASE), &loader) || pipe2(ends, O_CLOEXEC) < 0)
         return;
     char *argv[] = {(char *)loader.dli_fname, "--list", (char *)program, NULL};
-    pid_t pid = process_start(&(struct process_setting){
-        argv[0], argv, search->env.items, .stdio = {PROCESS_NULL, ends[1], PROCESS_NULL}});
+    pid_t pid = process_start(&(struct process_setting){argv[0], argv, env->items,
+                                                        .stdio = {PROCESS_NULL, ends[1], ends[1]}});
     close(ends[1]);
     file_read_fd(ends[0], MAX_LISTING, listing);
     close(ends[0]);
@@ -100,7 +99,7 @@ static void examine_program(const struct search *search, const char *word, const
     struct buffer listing = {0};
     struct strv lines = {0};
 
-    list_libraries(search, path, &listing);
+    linkage_list(path, &search->env, &listing);
     strv_split(&lines, listing.data, "\t\n");
     for (size_t i = 0; i < lines.count && !linkage->library; i++) {
         const char *name = lines.items[i];
@@ -138,9 +137,9 @@ static void examine(struct search *search, const char *word)
     if (!path) {
         if (strpbrk(word, SHELL_PUNCTUATION))
             add_paths_in(search, word);
-    } else if (!strv_contains(&search->seen, path) &&
+    } else if (!strv_contains(&search->linkage->seen, path) &&
                file_read(path, SCRIPT_BYTES, &start, &unreadable) == 0) {
-        strv_add(&search->seen, path);
+        strv_add(&search->linkage->seen, path);
         if (strncmp(start.data, ELFMAG, SELFMAG) != 0)
             add_paths_in(search, start.data);
         else if (needs_several_libraries(path, &start))
@@ -160,13 +159,12 @@ struct linkage *linkage_find(const struct request *request)
         for (size_t k = 0; k < search.part->argv.count && k < MAX_WORDS; k++)
             strv_add(&search.words, search.part->argv.items[k]);
         for (size_t k = 0; k < search.words.count && k < MAX_WORDS &&
-                           search.seen.count < MAX_PROGRAMS && !search.linkage->library;
+                           search.linkage->seen.count < MAX_PROGRAMS && !search.linkage->library;
              k++)
             examine(&search, search.words.items[k]);
         strv_release(&search.env);
         strv_release(&search.words);
     }
-    strv_release(&search.seen);
     return search.linkage;
 }
 
@@ -177,5 +175,6 @@ void linkage_destroy(struct linkage *linkage)
     free(linkage->program);
     free(linkage->library);
     free(linkage->pmix);
+    strv_release(&linkage->seen);
     free(linkage);
 }

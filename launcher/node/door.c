@@ -94,7 +94,8 @@ void door_start(struct door *door, const struct workplace *place, struct task *t
 {
     char *command = wire_text(door->order, "command");
     struct error error;
-    int result = strcmp(command, "agent") == 0 || strcmp(command, "farm-worker") == 0
+    int result = strcmp(command, "agent") == 0 || strcmp(command, "farm-worker") == 0 ||
+                         strcmp(command, "doctor") == 0
                      ? start_command(door, place, command, &error)
                      : error_set(&error, "'%s' is not a command that a node starts", command);
 
