@@ -1,6 +1,0 @@
-#include "launcher/commands/commands.h"
-
-int command_doctor(int argc, char **argv)
-{
-    return 125;
-}
