@@ -18,7 +18,7 @@ struct outlook {
         const struct ticket *ticket;
         double start;
     } starts[SCHEDULER_FORESIGHT];
-    char *reasons[SCHEDULER_DEPTH]; /* by the line's place in the queue */
+    struct explanation reasons[SCHEDULER_DEPTH]; /* by the line's place in the queue */
 };
 
 struct scheduler {
@@ -29,6 +29,10 @@ struct scheduler {
     struct list stirred;      /* jobs whose steps may be able to start, as `leases` is sorted */
     bool backfill;
     struct outlook *outlook; /* NULL until it is asked for */
+
+    struct parties parties;
+    uint64_t ranking; /* how many there have been */
+    double ranked;    /* when the last was */
 
     uint64_t pass;
     size_t cursor;    /* where the look at the rest of the queue goes on */
