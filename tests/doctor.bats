@@ -96,6 +96,17 @@ CASES
     [[ ! -e ran ]]
 }
 
+@test "libraries beside a program are found through a link to it" {
+    build_app -Wl,-soname,libmpi.so.99
+    mv lib/libneeded.so lib/libmpi.so.99
+    echo 'void needed(void); int main(void) { needed(); }' |
+        gcc -x c -o lib/app - -Llib -l:libmpi.so.99 -Wl,-rpath,'$ORIGIN'
+    ln -s lib/app link
+    doctor ./link
+    equal "$status" 0
+    contains "$output" "./link uses Open MPI"
+}
+
 @test "a check that hangs is named, hides no other, and is killed" {
     build_app
     rm lib/libneeded.so

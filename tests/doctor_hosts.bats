@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # `muster doctor` on hosts with planted faults.
 # testbed: 9 with-sshd
-# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # hosts expand their own variables; helpers set others
+# shellcheck disable=SC2016,SC2030,SC2031,SC2034,SC2154 # hosts expand their own variables; helpers set others
 
 load helpers
 load doctor
@@ -59,7 +59,7 @@ filter() {
     doctor --rsh 'ssh -o UserKnownHostsFile=/dev/null' --hosts 'n[1-3]'
     finds "problem on n[2-3] (reach)" "Host key verification failed" "'ssh HOST true'"
     doctor --rsh 'ssh -o PubkeyAuthentication=no' --hosts guest@n2
-    finds "problem on n2 (reach)" "guest@n2: Permission denied" "'ssh-copy-id n2'"
+    finds "problem on n2 (reach)" "guest@n2: Permission denied" "'ssh-copy-id guest@n2'"
     doctor --rsh 'ssh -p 23' --hosts 'n[2-3]'
     finds "problem on n[2-3] (reach)" "connect to host HOST port 23" "start sshd"
 }
@@ -74,11 +74,11 @@ filter() {
     SECONDS=0
     doctor --timeout 6 --hosts 'n[1-7],n[20-21]' true
     ((SECONDS < 10))
-    finds "problem on n2 (reach)" "no agent answered within 3 s" "time ssh n2 true"
+    finds "problem on n2 (reach)" "no agent answered within 3 s" "$MUSTER_RSH n2 true"
     finds "problem on n3 (version)" "it has Muster 0.0.1" "install this version"
     finds "problem on n4 (reach)" "has not answered" --timeout
     finds "problem on n5 (version)" "cannot run Muster" "as $MUSTER_BUILD/muster"
-    finds "problem on n[20-21] (reach)" "HOST: no such host" "ssh HOST true"
+    finds "problem on n[20-21] (reach)" "HOST: no such host" "rsh HOST true"
     contains "$output" "3 of 9 hosts examined: 5 problems"
     doctor -D "$PWD/$(mkdir sub && echo sub)" --hosts n1,n6 ./program
     finds "problem on n6 (directory)" "cannot enter the directory $PWD/sub" "-D"
@@ -88,19 +88,19 @@ filter() {
 }
 
 @test "a program or library that is missing or different on some hosts" {
-    build_app -Wl,-soname,libmpi.so.40
-    mv lib/libneeded.so lib/libmpi.so.40.1
+    build_app -Wl,-soname,libmpi.so.99
+    mv lib/libneeded.so lib/libmpi.so.99.1
     mkdir other empty
-    cp lib/libmpi.so.40.1 other/libmpi.so.40.2
-    ln -s libmpi.so.40.1 lib/libmpi.so.40
-    ln -s libmpi.so.40.2 other/libmpi.so.40
+    cp lib/libmpi.so.99.1 other/libmpi.so.99.2
+    ln -s libmpi.so.99.1 lib/libmpi.so.99
+    ln -s libmpi.so.99.2 other/libmpi.so.99
     change n1 "mount --bind /bin/true $PWD/app" "umount $PWD/app"
     change n2 "mount --bind $PWD/other $PWD/lib" "umount $PWD/lib"
     change n3 "mount --bind $PWD/empty $PWD/lib" "umount $PWD/lib"
     LD_LIBRARY_PATH=$PWD/lib doctor --hosts 'n[1-5]' ./app
     finds "warning on n1 (program)" "not the same file as on n2" --stage
-    finds "problem on n2 (libraries)" "is libmpi.so.40.2, but on n4 it is libmpi.so.40.1" "same release"
-    finds "problem on n3 (libraries)" "libmpi.so.40: cannot open" LD_LIBRARY_PATH
+    finds "problem on n2 (libraries)" "is libmpi.so.99.2, but on n4 it is libmpi.so.99.1" "same release"
+    finds "problem on n3 (libraries)" "libmpi.so.99: cannot open" LD_LIBRARY_PATH
     totals 1 "2 problems, 1 warning"
 }
 
@@ -140,8 +140,8 @@ filter() {
     change n2 "ip link set lo down" "ip link set lo up"
     filter n3 input 'iifname lo drop'
     doctor --hosts 'n[1-3]'
-    finds "problem on n2 (loopback)" "" "ip link set lo up"
-    finds "problem on n3 (loopback)" "cannot connect to 127.0.0.1" firewall
+    finds "problem on n[2-3] (loopback)" "cannot connect to 127.0.0.1" "ip link set lo up"
+    totals 1 "1 problem, no warning"
 }
 
 @test "duplicate addresses are a problem only where a host has no other" {
@@ -212,7 +212,7 @@ find_port() {
     finds "warning on n2 (adapters)" "mlx4_0 has no active port" cable
     finds "warning on n3 (adapters)" "subnet manager" opensm
     finds "warning on n[4-5] (adapters)" "mlx4_0 cannot be used" ib_uverbs
-    finds "on n4 (registration)" "can register only" ""
+    finds "warning on n4 (registration)" "can register only 28 GiB" "log_num_mtt="
     finds "problem on n5 (registration)" "only 64 KiB on mlx4_0" "memlock unlimited"
     doctor --hosts n1,n2
     totals 0 "no problem, 1 warning"

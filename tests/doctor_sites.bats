@@ -18,7 +18,7 @@ start_pool() {
     on n2 mount -t tmpfs tmpfs "$MUSTER_BUILD"
     BEHIND='salloc -Q -N 3' doctor --timeout 6 ./absent
     on n2 umount "$MUSTER_BUILD"
-    finds "problem on n2 (reach)" "no agent answered" ""
+    finds "problem on n2 (reach)" "no agent answered" "Muster is there as $MUSTER_BUILD/muster"
     finds "problem on n[1,3] (program)" ./absent --stage
     eventually no_host_has_leftovers
 }
@@ -58,7 +58,7 @@ start_pool() {
     kill -STOP "${stopped[@]}"
     doctor --timeout 4
     kill -CONT "${stopped[@]}"
-    finds "problem on n2 (reach)" "has not answered" ""
+    finds "problem on n2 (reach)" "has not answered" "muster nodes"
     contains "$output" "2 of 3 hosts examined: 1 problem"
     kill -STOP "$(musterd_pid)"
     doctor --timeout 2

@@ -1,5 +1,6 @@
 /* The program, its libraries and its wire-up. Nothing here runs it. */
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
 #include <stdlib.h>
@@ -61,7 +62,7 @@ static void check_script(const struct program *program)
     free(line);
 }
 
-/* The loader that an ELF file names, or NULL for a static one. It lies in the buffer. */
+/* The loader that an ELF file names, "" if that lies further on, or NULL for a static file. */
 static const char *find_loader(const struct buffer *start)
 {
     const ElfW(Ehdr) *header = (const void *)start->data;
@@ -73,29 +74,30 @@ static const char *find_loader(const struct buffer *start)
         if (at + sizeof segment > start->size)
             break;
         memcpy(&segment, start->data + at, sizeof segment);
-        if (segment.p_type == PT_INTERP && segment.p_offset < start->size)
-            return start->data + segment.p_offset;
+        if (segment.p_type == PT_INTERP)
+            return segment.p_offset < start->size &&
+                           segment.p_filesz <= start->size - segment.p_offset
+                       ? start->data + segment.p_offset
+                       : "";
     }
     return NULL;
 }
 
-/* A complaint begins with the program's path. */
-static void check_libraries(const struct program *program)
+/* The loader stops at the first library that is missing. */
+static void check_libraries(const struct program *program, enum finding_level level)
 {
     struct buffer listing = {0};
     struct strv lines = {0};
-    size_t length = strlen(program->path);
 
     linkage_list(program->path, &program->request->env, &listing);
     strv_split(&lines, listing.data, "\n");
     for (size_t i = 0; i < lines.count; i++) {
         const char *line = lines.items[i];
-        bool is_old = strstr(line, "' not found (required by");
+        bool is_old = strstr(line, ": version `");
 
-        if (strncmp(line, program->path, length) != 0 || strstr(line, "weak version") ||
-            strstr(line, "no version information"))
+        if (!is_old && !strstr(line, ": error while loading"))
             continue;
-        finding_fix(finding_add(program->dossier, program->level, "libraries", "%s", line), "%s",
+        finding_fix(finding_add(program->dossier, level, "libraries", "%s", line), "%s",
                     is_old ? "build the program on the host with the oldest libraries, or put "
                              "the newer library's folder in LD_LIBRARY_PATH"
                            : "install the library there, or load its module or put its folder in "
@@ -105,6 +107,14 @@ static void check_libraries(const struct program *program)
     finding_mark_checked(program->dossier, "libraries");
     strv_release(&lines);
     buffer_release(&listing);
+}
+
+/* Another loader than this process's may find what that does not. */
+static bool is_own_loader(const char *path)
+{
+    void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+
+    return handle && dlclose(handle) == 0;
 }
 
 /* A 64-bit processor may well run a 32-bit program. */
@@ -124,10 +134,11 @@ static void check_binary(const struct program *program)
         return;
     }
     const char *loader = find_loader(&program->start);
-    if (loader)
+    if (loader && *loader && access(loader, X_OK) < 0)
         check_interpreter(program, loader, ".");
-    if (loader && access(loader, X_OK) == 0)
-        check_libraries(program);
+    else if (loader)
+        check_libraries(program,
+                        !*loader || is_own_loader(loader) ? program->level : FINDING_WARNING);
 }
 
 /* Its size and start, which holds a binary's build id. */

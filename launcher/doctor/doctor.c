@@ -213,7 +213,8 @@ static void start_visits(struct doctor *doctor)
     for (size_t i = 0; i < doctor->count; i++) {
         json_t *target = json_array_get(doctor->venue.targets, i);
         json_t *excuse = json_object_get(target, "dossier");
-        json_t *dossier = json_pack("{ss}", "name", wire_name(target, "name"));
+        json_t *dossier = json_pack("{ss ss}", "name", wire_name(target, "name"), "user",
+                                    wire_name(target, "user"));
 
         json_array_append_new(doctor->dossiers, dossier);
         doctor->visits[i] = visit_create(&doctor->setting, dossier);
@@ -257,6 +258,7 @@ static int make_round(struct doctor *doctor, const struct request *request, stru
     doctor->visits = xcalloc(doctor->count + 1, sizeof(struct visit *));
     doctor->setting = (struct visit_setting){
         loop,
+        doctor->venue.reach,
         json_pack("{so so sb}", "request", request_to_json(request), "part",
                   part_to_json(request->parts), "opens_port", doctor->count > 1),
         doctor->began + CHECKS_BY * doctor->timeout,

@@ -120,8 +120,6 @@ static void start_check(struct examiner *examiner, struct run *run, const struct
     if (pid == 0) {
         json_t *part = json_object();
 
-        /* It must not hold the link or the port open while it hangs. */
-        closefrom(3);
         check->run(examiner->request, part);
         if (check->run != check_program)
             finding_mark_checked(part, check->name);

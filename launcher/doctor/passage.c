@@ -7,10 +7,8 @@
 #include "base/channel.h"
 #include "base/memory.h"
 #include "base/wire.h"
-#include "launcher/doctor/finding.h"
+#include "launcher/doctor/remedy.h"
 #include "launcher/pool/link.h"
-
-#define AROUND_THE_POOL "'" POOL_VARIABLE "=none muster doctor --hosts " FINDING_HOST "'"
 
 struct passage {
     const struct venue *venue;
@@ -39,16 +37,16 @@ static void excuse(json_t *target, const json_t *node)
         finding_fix(finding_add(dossier, FINDING_PROBLEM, "reach",
                                 "it is not a node of the pool, or not of this partition"),
                     "name its partition with -p, run 'muster nodes add " FINDING_HOST
-                    "', or examine it with " AROUND_THE_POOL);
+                    "', or examine it with " REMEDY_WITHOUT_POOL);
     else if (strcmp(state, "down") == 0)
         finding_fix(finding_add(dossier, FINDING_PROBLEM, "reach", "the pool has it as down"),
-                    "'muster nodes' says why, and " AROUND_THE_POOL " examines it");
+                    "'muster nodes' says why, and " REMEDY_WITHOUT_POOL " examines it");
     else
         finding_fix(finding_add(dossier, FINDING_WARNING, "reach", "not examined, since %s",
                                 strncmp(state, "drain", 5) == 0
                                     ? "it is drained"
                                     : "its cores are in use or reserved"),
-                    "examine it with " AROUND_THE_POOL);
+                    "examine it with " REMEDY_WITHOUT_POOL);
 }
 
 static bool has_room(const json_t *node, const struct request *request)

@@ -1,7 +1,7 @@
 /* What `muster doctor` and its examiner on each host say to each other.
  *
  * All that is known of a host is kept in its DOSSIER, with text in the form of base/wire.h:
- *   "name", "findings": see finding.h, "checked": {CHECK: true}
+ *   "name", "user", "findings": see finding.h, "checked": {CHECK: true}
  *   "program": a digest, "mpi": the library's file, "active_adapters": a count
  *   "stack": what tells network stacks apart, "interfaces": see rdma/interfaces.h, "port", "key"
  *   "probes": [{"peer": its index, "address", "near": on a shared subnet, "why" if it has failed}]

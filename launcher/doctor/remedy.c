@@ -7,26 +7,26 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/wire.h"
-#include "launcher/doctor/finding.h"
 #include "launcher/process.h"
+#include "launcher/tree/roll.h"
 
 #define HOST FINDING_HOST
 #define NAME_IT "correct the name, or add it to DNS or /etc/hosts"
 
-/* The first whose sign is in the reason applies. */
+/* The first whose sign is in the reason applies. The login goes between `fix` and any `rest`. */
 static const struct remedy {
     const char *sign;
     const char *check;
     const char *fix;
+    const char *rest;
 } remedies[] = {
     {"need the same version", "version", "install this version of Muster there, at the same path"},
     {"error while loading shared", "version", "install the libraries that Muster needs there"},
     {"' not found (required by", "version", "build Muster on the host with the oldest libraries"},
     {"in /dev/shm", "shm", "remove old files from /dev/shm there"},
     {"has changed and you", "reach", "if the new key is right, run 'ssh-keygen -R " HOST "'"},
-    {"Host key verification", "reach", "run 'ssh " HOST " true' once, and confirm its key"},
-    {"Permission denied (", "reach",
-     "run 'ssh-copy-id " HOST "', or 'ssh-add' for a key with a passphrase"},
+    {"Host key verification", "reach", "run 'ssh ", " true' once, and confirm its key"},
+    {"Permission denied (", "reach", "run 'ssh-copy-id ", "', or 'ssh-add' for a locked key"},
     {"resolve hostname", "reach", NAME_IT},
     {"cannot look up", "reach", NAME_IT},
     {"a terminal", "reach", "take -t out of the remote shell's options"},
@@ -34,10 +34,7 @@ static const struct remedy {
      "have its firewall accept TCP from this machine, on net.ipv4.ip_local_port_range"},
     {"Connection refused", "reach", "start sshd there, as with 'systemctl start ssh'"},
     {"cannot run ", "reach", "install that remote shell here, or name another with --rsh"},
-    {"within", "reach",
-     "see that it is up and that no login script waits: 'time ssh " HOST
-     " true'; --timeout gives it longer"},
-    {"", "reach", "see that it is up, and that 'ssh " HOST " true' works without a question"},
+    {"", "reach"},
 };
 
 static bool is_in_name(char letter)
@@ -61,21 +58,52 @@ static char *hide_name(const char *text, const char *name)
     return buffer_take(&hidden);
 }
 
-void remedy_add(json_t *dossier, const char *why)
+/* For a reason that has no remedy of its own. The caller frees the result. */
+static char *suggest_trial(const json_t *reach, const char *login, const char *muster)
+{
+    enum site_kind site = (enum site_kind)wire_int(reach, "site");
+    struct strv words = {0};
+
+    if (site != SITE_NONE)
+        return xasprintf("see that Muster is there as %s, and that %s can start a task there",
+                         muster, roll_program(site));
+    if (!json_object_get(reach, "rsh"))
+        return xstrdup("see what 'muster nodes' says; " REMEDY_WITHOUT_POOL " examines it");
+    wire_to_strv(json_object_get(reach, "rsh"), &words);
+    char *rsh = strv_join(&words, " ");
+    char *trial = xasprintf(
+        "see that it is up, and that '%s %s true' returns at once, without a question", rsh, login);
+    free(rsh);
+    strv_release(&words);
+    return trial;
+}
+
+void remedy_add(json_t *dossier, const json_t *reach, const char *why)
 {
     const struct remedy *remedy = remedies;
+    const char *user = wire_name(dossier, "user");
+    char *login = xasprintf("%s%s" HOST, user, *user ? "@" : "");
     char *text = hide_name(why, wire_name(dossier, "name"));
     char *muster = process_own_path();
+    char *trial = suggest_trial(reach, login, muster);
 
     while (!strstr(why, remedy->sign))
         remedy++;
-    if (!*remedy->sign && strstr(why, muster))
+    if (!remedy->fix && strstr(why, muster)) {
         finding_fix(finding_add(dossier, FINDING_PROBLEM, "version", "cannot run Muster: %s", text),
                     "install Muster there as %s, or launch with --stage", muster);
-    else
-        finding_fix(finding_add(dossier, FINDING_PROBLEM, remedy->check, "%s%s",
-                                strcmp(remedy->check, "reach") == 0 ? "no contact: " : "", text),
-                    "%s", remedy->fix);
+    } else {
+        json_t *finding = finding_add(dossier, FINDING_PROBLEM, remedy->check, "%s", text);
+
+        if (remedy->fix)
+            finding_fix(finding, "%s%s%s", remedy->fix, remedy->rest ? login : "",
+                        remedy->rest ? remedy->rest : "");
+        else
+            finding_fix(finding, "%s%s", trial,
+                        strstr(why, " within ") ? "; --timeout gives it longer" : "");
+    }
+    free(trial);
     free(muster);
     free(text);
+    free(login);
 }

@@ -52,7 +52,7 @@ void visit_lose(struct visit *visit, const char *why)
 {
     if (visit->state > VISIT_IDLE)
         return;
-    remedy_add(visit->dossier, why);
+    remedy_add(visit->dossier, visit->setting->reach, why);
     json_object_del(visit->dossier, "port");
     hang_up(visit);
 }

@@ -18,6 +18,7 @@ enum visit_state {
 /* What all visits share. It must outlive them. */
 struct visit_setting {
     struct ev_loop *loop; /* with a reaper */
+    const json_t *reach;  /* the venue's */
     json_t *order;        /* the body of DOCTOR_EXAMINE, but for its times */
     ev_tstamp checks_end;
     ev_tstamp end;

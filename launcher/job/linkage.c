@@ -38,7 +38,8 @@ void linkage_list(const char *program, const struct strv *env, struct buffer *li
 
     if (!dladdr((void *)getauxval(AT_BASE), &loader) || pipe2(ends, O_CLOEXEC) < 0)
         return;
-    char *argv[] = {(char *)loader.dli_fname, "--list", (char *)program, NULL};
+    char *file = realpath(program, NULL); /* $ORIGIN is where a link leads */
+    char *argv[] = {(char *)loader.dli_fname, "--list", file ? file : (char *)program, NULL};
     pid_t pid = process_start(&(struct process_setting){argv[0], argv, env->items,
                                                         .stdio = {PROCESS_NULL, ends[1], ends[1]}});
     close(ends[1]);
@@ -46,6 +47,7 @@ void linkage_list(const char *program, const struct strv *env, struct buffer *li
     close(ends[0]);
     if (pid > 0)
         waitpid(pid, NULL, 0);
+    free(file);
 }
 
 /* A program that needs only one library needs the C library, and is not worth asking about. */

@@ -1,17 +1,16 @@
-/* A library that, once preloaded, puts the time of day SKEW seconds ahead. Time namespaces shift
- * only the other clocks. */
+/* A library that, once preloaded, puts libev's time of day SKEW seconds ahead. Time namespaces
+ * shift only the other clocks. */
 
 #include <stdlib.h>
-#include <sys/syscall.h>
+#include <sys/time.h>
 #include <time.h>
-#include <unistd.h>
 
-int clock_gettime(clockid_t clock, struct timespec *time)
+int gettimeofday(struct timeval *time, void *zone)
 {
     const char *skew = getenv("SKEW");
-    long result = syscall(SYS_clock_gettime, clock, time);
+    struct timespec now;
 
-    if (clock == CLOCK_REALTIME && skew)
-        time->tv_sec += strtol(skew, NULL, 10);
-    return (int)result;
+    clock_gettime(CLOCK_REALTIME, &now);
+    *time = (struct timeval){now.tv_sec + (skew ? strtol(skew, NULL, 10) : 0), now.tv_nsec / 1000};
+    return 0;
 }
