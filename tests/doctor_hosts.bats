@@ -191,6 +191,15 @@ filter() {
     run ! find_port
 }
 
+@test "SIGKILL leaves no process or port on any host" {
+    plant n3 'exec sleep 100'
+    muster doctor --hosts 'n[1-3]' >out 2>err 3>&- &
+    launcher=$!
+    eventually find_port
+    kill -KILL "$launcher"
+    PATIENCE=10 eventually no_host_has_leftovers
+}
+
 find_port() {
     port=$(on n2 ss -Hltnp | awk '/muster/ && !/127.0.0.1/ { sub(/.*:/, "", $4); print $4 }')
     [[ $port ]]

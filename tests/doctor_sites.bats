@@ -65,3 +65,9 @@ start_pool() {
     kill -CONT "$(musterd_pid)"
     failed 125 pool
 }
+
+@test "a pool on a machine whose name is known nowhere is healthy" {
+    run timeout -k 2 30 unshare --uts sh -c \
+        'hostname lonely; muster pool start && muster doctor; muster pool stop' 3>&-
+    contains "$output" "1 of 1 host examined: no problem, no warning"
+}

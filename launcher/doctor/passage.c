@@ -1,9 +1,12 @@
 #include "launcher/doctor/passage.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "alloc/roster.h"
 #include "base/channel.h"
 #include "base/memory.h"
 #include "base/wire.h"
@@ -139,6 +142,7 @@ static void on_reply(void *context, struct frame *frame)
     const struct passage *passage = context;
     json_t *target = json_array_get(passage->venue->targets, (size_t)frame_to(frame));
     const json_t *door = json_array_get(json_object_get(frame_body(frame), "doors"), 0);
+    char hostname[HOST_NAME_MAX + 1] = "";
 
     if (!target || frame_type(frame) != POOL_REPLY)
         return;
@@ -148,6 +152,10 @@ static void on_reply(void *context, struct frame *frame)
                           json_object_get(door, "line") ? "line" : "error");
 
     json_object_update_missing(target, address);
+    /* A launch needs no lookup to start on its own machine. */
+    if (gethostname(hostname, sizeof hostname - 1) == 0 &&
+        roster_is_this_machine(wire_name(target, "address"), hostname))
+        json_object_set_new(target, "address", json_string("127.0.0.1"));
     if (address)
         passage->owner.present(passage->owner.context, present);
     else
