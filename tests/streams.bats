@@ -179,3 +179,17 @@ in_state() {
     eventually shows '^\$ *$'
     run ! shows 'round 2'
 }
+
+@test "--fold prints a shared line once, and a lone one without waiting for the end" {
+    launch -n 4 --fold sh -c 'echo all; [ $MUSTER_RANK = 1 ] || echo most; echo end >&2'
+    equal "${lines[*]}" "0-3: all 0,2-3: most"
+    contains "$stderr" "0-3: end"
+    launch_in_background -n 2 --fold sh -c '[ $MUSTER_RANK = 0 ] || echo lone; sleep 100'
+    eventually grep -q '^1: lone$' out
+}
+
+@test "ordered output reaches a slow reader whole" {
+    equal "$(timeout -k 2 60 muster run -n 2 --stdout ordered head -c 30M /dev/zero | (sleep 0.5 && wc -c))" $((60 << 20))
+    TMPDIR=/absent launch --stdout ordered true
+    failed 125 "cannot keep output in /absent"
+}

@@ -115,15 +115,13 @@ static bool fill_in(const struct strv *line, int rank, int offset, struct strv *
 
 static int complete(struct reader *reader, const char *path, struct error *error)
 {
-    int offset = 0;
-
     while (reader->ranks < (size_t)MAX(reader->size, 1))
         reader->roles = xextend(reader->roles, reader->ranks++, sizeof *reader->roles);
     for (size_t rank = 0; rank < reader->ranks; rank++) {
         if (!reader->roles[rank].line && !reader->others)
             return error_set(error, "%s has no program for rank %zu", path, rank);
         if (!reader->roles[rank].line)
-            reader->roles[rank] = (struct role){reader->others, offset++};
+            reader->roles[rank] = (struct role){reader->others, (int)rank};
     }
     return 0;
 }

@@ -100,7 +100,7 @@ static const struct phrasebook book = {
     "Queues a script, from sbatch's options and its #SBATCH lines.",
     PHRASES_GETOPT,
     (const struct phrase *const[]){own_phrases, order_phrases, NULL},
-    1,
+255,
 };
 
 static int take_directive(void *order, int line, const struct strv *words, struct error *error)
@@ -157,7 +157,7 @@ static void describe_array(struct line *line, const char *list)
     long step = 1;
 
     for (char *at = (char *)list; at; at = *at == ',' ? at + 1 : NULL) {
-        long first = MIN(labs(strtol(at, &at, 10) % INT_MAX), INT_MAX);
+        long first = strtol(at, &at, 10) % INT_MAX;
         long last = *at == '-' ? strtol(at + 1, &at, 10) % INT_MAX : first;
 
         step = *at == ':' ? strtol(at + 1, &at, 10) : 1;

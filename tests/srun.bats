@@ -1,0 +1,153 @@
+#!/usr/bin/env bats
+# The Slurm dialect, where no real Slurm can be set beside it.
+# testbed: 3
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # ranks expand their own variables; helpers set others
+
+load helpers
+load pool
+export MUSTER_RSH=${TESTBED_RSH:-}
+
+# Hosts n1 to n3, which seem to have four cores each.
+start_pool() {
+    export HWLOC_SYNTHETIC='pack:1 core:4 pu:1'
+    printf '#!/bin/sh\nhost=$1; shift\nexec %s "$host" "HWLOC_SYNTHETIC=%s" "$@"\n' \
+        "$TESTBED_RSH" "'$HWLOC_SYNTHETIC'" >rsh
+    chmod +x rsh
+    must pool start --hosts 'n[1-3]' --rsh "$PWD/rsh"
+}
+
+# explains 'WORDS' EXPECTED: the options of the line, but for those that all have.
+explains() {
+    # shellcheck disable=SC2086 # they are words
+    must srun --explain $1 x
+    equal "$(tr ' ' '\n' <<<"$output" | grep -v -e '--conv' -e '--stdin=all' -e '--env' | sed '1,2d;$d' | sort | xargs)" "$2"
+}
+
+@test "muster env puts the links first, and nothing else is installed under their names" {
+    eval "$(muster env)"
+    for name in srun salloc sbatch squeue scancel sinfo sacct scontrol mpirun mpiexec poe; do
+        equal "$(realpath "$(command -v "$name")")" "$(realpath "$MUSTER_BUILD/muster")"
+        [[ ! -e $MUSTER_BUILD/$name ]]
+    done
+    equal "$(srun -n2 -l printenv SLURM_NTASKS | sort | xargs)" "0: 2 1: 2"
+}
+
+@test "--explain prints a line that does the same" {
+    local words=(-n2 -l --export 'ALL,A=1' sh -c 'echo "$A $0 $1 $SLURM_PROCID"; exit 3' "it's" '\:')
+    try srun "${words[@]}"
+    direct="$status $(sort <<<"$output")"
+    must srun --explain "${words[@]}"
+    run --separate-stderr sh -c "$output"
+    equal "$status $(sort <<<"$output")" "$direct"
+    contains "$direct" "3 0: 1 it's \\: 0"
+}
+
+@test "counts for GPUs, and other words, become Muster's" {
+    explains '-N2 -G 8 --cpus-per-gpu=3 --ntasks-per-node 2 --mem-per-gpu=1G' \
+        '--cpus-per-task=6 --gres=gpu:4 --mem=4194304K --nodes=2 --ntasks-per-node=2'
+    explains '--gpus=a100:2 --ntasks-per-gpu=2' '--gpu-bind=single:2 --gres=gpu:a100:2 --nodes=1 --ntasks-per-node=4'
+    explains '-G4 --gpus-per-task=2' '--gpus-per-task=2 --ntasks=2'
+    explains '--mem=1G --mem=0 --gres=gpu:0 --nice -K -W60' '--kill-on-bad-exit --priority=-100 --wait=60'
+    explains '-m block:cyclic:block,NoPack --cpu_bind=cores --network=us --cpu-freq=low -I5' \
+        '--cpu-bind=cores --cpu-freq=low --distribution=block:cyclic --immediate=5 --network=us'
+    SLURM_CPU_BIND=none SLURM_OVERLAP=1 SLURM_LABELIO=0 explains '-N2-4 --use-min-nodes' '--cpu-bind=none --nodes=2 --overlap'
+}
+
+@test "what cannot be honoured is refused by name" {
+    for case in '-C knl:-C: not supported' '--task-prolog=x:--task-prolog: not supported' \
+        '--nt=2:could be' '-lj:unknown option -j in -lj' '--label=1:takes no value' \
+        '-N2 -G3:spread evenly' '--propagate=NOFILE:NOFILE' '--mem=1G a : --mem=2G:cannot differ'; do
+        # shellcheck disable=SC2086 # they are words
+        try srun ${case%%:[!\ ]*} true
+        failed 255 "${case#"${case%%:[!\ ]*}":}"
+    done
+    try srun -p debug true
+    failed 1 "takes a pool"
+}
+
+@test "every MPI library forms one world under Slurm's variables, with a pool and without" {
+    for library in openmpi4 openmpi5 mpich4 mpich5; do
+        mpi_program "$library" world
+        cp -L world "$library"
+        must srun -w n1,n2 "./$library" 2
+        printed "world of 2"
+    done
+    start_pool
+    must sbatch -W -N2 -n3 -o out --wrap 'for each in openmpi[45] mpich[45]; do srun ./$each 3; done'
+    equal "$(uniq -c out | xargs)" "4 world of 3"
+}
+
+@test "a failure ends an MPI job, and another only with -K or -W" {
+    mpi_program mpich4 world
+    try srun -n2 ./world 2 exit 1 5
+    failed 5 "rank 1"
+    try srun -n2 -K sh -c '[ $SLURM_PROCID = 0 ] || exit 4; sleep 100'
+    failed 4 "rank 1"
+    try srun -n2 -W 0.1 sh -c '[ $SLURM_PROCID = 0 ] || sleep 100'
+    failed 143 "after the first has ended"
+    try srun -t 0:01 sleep 100
+    failed 143 "time limit"
+    try srun sh -c 'exit 127'
+    equal "$status" 127
+}
+
+@test "components form one world, each on nodes of its own" {
+    local say=(sh -c 'echo $SLURM_PROCID $(hostname) $0 ${SLURM_CPUS_PER_TASK:-1}')
+    must srun -w n3 -n1 "${say[@]}" a : -w n1,n2 -n3 "${say[@]}" b
+    printed "0 n3 a 1|1 n1 b 1|2 n1 b 1|3 n2 b 1"
+    start_pool
+    must salloc -N3 --exclusive srun -N1 -c2 : -N2 --ntasks-per-node=2 "${say[@]}" c
+    printed "0 n1 c 2|1 n2 c 1|2 n2 c 1|3 n3 c 1|4 n3 c 1"
+    mpi_program openmpi4 world
+    must srun -N1 ./world 3 : -N2 ./world 3
+    printed "world of 3"
+}
+
+@test "a --multi-prog file is the same however it was saved, and its faults are named" {
+    printf '\xef\xbb\xbf# programs\r\n\r\n  1\techo one \\\r\n  more\r\n0,2 echo %%o' >programs
+    must srun -l --multi-prog programs
+    printed "0: 0|1: one more|2: 1"
+    try srun -n4 --multi-prog programs
+    failed 255 "no program for rank 3"
+    printf '0-1 true\n1 false\n' >programs
+    try srun --multi-prog programs
+    failed 255 "programs:2: rank 1 has a program already"
+}
+
+@test "a step can join a running job, and overlap with what fills it" {
+    start_pool
+    must sbatch --parsable -w n2 --wrap 'srun sh -c "touch began; until [ -e go ]; do sleep 0.05; done"'
+    id=$output
+    eventually test -e began
+    try srun --jobid "$id" -I true
+    equal "$status" 1
+    try srun --jobid "$id" --immediate=1 true
+    failed 1 "1 s"
+    must srun --jobid "$id" --overlap sh -c 'touch go; echo $SLURM_JOB_ID $(hostname)'
+    printed "$id n2"
+    must wait "$id"
+}
+
+@test "sbatch takes scripts from pipes, begins later, and depends on an array's task by its number" {
+    start_pool
+    printf '#!/bin/sh\r\n#SBATCH -a 1-2 --export=NONE --mail-type=END\r\necho $SLURM_JOB_ID >id$SLURM_ARRAY_TASK_ID\r\nsrun printenv SECRET\r\n' >job
+    SECRET=1 try sbatch -W <(cat job)
+    equal "$status $(<id2)" "1 10000000002"
+    must sbatch -W -d "afternotok:$(<id2)" --wrap true
+    must sbatch --parsable --begin=now+1hour --wrap true
+    shows "queue $output" '.jobs[0] | .begin - .submit_time | round' 3600
+    printf '#!/bin/sh\n#SBATCH -n2\n#SBATCH --x11\n' >job
+    try sbatch job
+    failed 255 "job:3: --x11: not supported"
+}
+
+@test "the batch and hybrid examples run" {
+    need mpicc.openmpi
+    build_once hello mpicc.openmpi "$MUSTER_SOURCE/examples/hello.c"
+    build_once hybrid mpicc.openmpi -fopenmp "$MUSTER_SOURCE/examples/hybrid.c"
+    start_pool
+    must sbatch -W "$MUSTER_SOURCE/examples/batch.sh"
+    equal "$(head -n 1 hello-1.out) $(grep -c 'of 4 on' hello-1.out)" "job 1 has 4 tasks on n[1-2] 4"
+    must sbatch -W "$MUSTER_SOURCE/examples/hybrid.sh"
+    equal "$(grep -c '^rank [01] of 2: 2 threads' slurm-2.out)" 2
+}
