@@ -9,12 +9,14 @@
 
 #include "base/memory.h"
 #include "base/queue.h"
+#include "base/seal.h"
 
 struct channel {
     struct ev_loop *loop;
     struct channel_owner owner;
     ev_io readable;
     ev_io writable;
+    struct seal *seal; /* or NULL */
     struct frame_reader reader;
     struct queue unsent;
     size_t first_sent; /* bytes of the first unsent frame that have gone */
@@ -33,15 +35,16 @@ static void discard_unsent(struct channel *channel)
 static bool write_some(struct channel *channel)
 {
     struct iovec pieces[64];
+    size_t most = channel->seal ? 1 : LENGTH(pieces);
     size_t count = 0;
 
-    for (; count < LENGTH(pieces) && count < channel->unsent.count; count++) {
+    do {
         struct frame *frame = queue_at(&channel->unsent, count);
         size_t skip = count ? 0 : channel->first_sent;
 
         pieces[count] = (struct iovec){(char *)frame_bytes(frame) + skip, frame_size(frame) - skip};
-    }
-    ssize_t written = writev(channel->writable.fd, pieces, (int)count);
+    } while (++count < most && count < channel->unsent.count);
+    ssize_t written = channel->seal ? seal_write(channel->seal, channel->writable.fd, pieces->iov_base, pieces->iov_len) : writev(channel->writable.fd, pieces, (int)count);
     if (written < 0) {
         if (errno != EAGAIN && errno != EINTR)
             discard_unsent(channel);
@@ -53,7 +56,7 @@ static bool write_some(struct channel *channel)
         channel->first_sent -= frame_size(first);
         frame_unref(queue_pop(&channel->unsent));
     }
-    return channel->first_sent == 0;
+    return channel->seal || channel->first_sent == 0;
 }
 
 static void flush(struct channel *channel)
@@ -98,6 +101,30 @@ static bool advance(struct channel *channel, size_t size)
     return !destroyed;
 }
 
+static bool check_read(struct channel *channel, ssize_t got)
+{
+    if (got > 0)
+        channel->heard = true;
+    else if (got == 0 || errno == ECONNRESET)
+        report_closed(channel, CHANNEL_CLOSED);
+    else if (errno != EAGAIN && errno != EINTR)
+        report_closed(channel, errno == EBADMSG ? "a message was changed on its way" : strerror(errno));
+    return got > 0;
+}
+
+static void on_sealed(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    struct channel *channel = watcher->data;
+    ssize_t got;
+
+    do {
+        size_t wanted;
+        char *space = frame_reader_space(&channel->reader, &wanted);
+
+        got = seal_read(channel->seal, watcher->fd, space, wanted);
+    } while (check_read(channel, got) && advance(channel, (size_t)got) && seal_has_more(channel->seal));
+}
+
 /* A large frame is read straight into place, and small ones behind it come with the same call. */
 static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 {
@@ -107,14 +134,8 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
     char *space = frame_reader_space(&channel->reader, &wanted);
     ssize_t got = readv(watcher->fd, (struct iovec[]){{space, wanted}, {extra, sizeof extra}}, 2);
 
-    if (got < 0 && (errno == EAGAIN || errno == EINTR))
+    if (!check_read(channel, got))
         return;
-    if (got <= 0) {
-        report_closed(channel,
-                      got == 0 || errno == ECONNRESET ? "the link closed" : strerror(errno));
-        return;
-    }
-    channel->heard = true;
     size_t left = (size_t)got;
     size_t piece = left < wanted ? left : wanted;
     for (const char *next = extra; advance(channel, piece) && (left -= piece) > 0; next += piece) {
@@ -132,7 +153,8 @@ struct channel *channel_create(struct ev_loop *loop, int in, int out, struct cha
     channel->owner = owner;
     fcntl(in, F_SETFL, O_NONBLOCK);
     fcntl(out, F_SETFL, O_NONBLOCK);
-    ev_io_init(&channel->readable, on_readable, in, EV_READ);
+    channel->seal = seal_detach(in);
+    ev_io_init(&channel->readable, channel->seal ? on_sealed : on_readable, in, EV_READ);
     ev_io_init(&channel->writable, on_writable, out, EV_WRITE);
     channel->readable.data = channel->writable.data = channel;
     ev_io_start(loop, &channel->readable);
@@ -153,7 +175,13 @@ void channel_destroy(struct channel *channel)
     discard_unsent(channel);
     queue_release(&channel->unsent);
     frame_reader_release(&channel->reader);
+    seal_destroy(channel->seal);
     free(channel);
+}
+
+void channel_limit(struct channel *channel, size_t *budget)
+{
+    channel->reader.budget = budget;
 }
 
 void channel_send(struct channel *channel, struct frame *frame)

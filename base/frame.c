@@ -136,8 +136,9 @@ char *frame_reader_space(struct frame_reader *reader, size_t *wanted)
     return (char *)(reader->partial ? reader->partial->bytes : reader->header) + reader->filled;
 }
 
-static struct frame *accept_header(const unsigned char *header, struct error *error)
+static struct frame *accept_header(struct frame_reader *reader, struct error *error)
 {
+    const unsigned char *header = reader->header;
     size_t body_size = load(header + AT_BODY_SIZE);
     size_t data_size = load(header + AT_DATA_SIZE);
 
@@ -155,6 +156,12 @@ static struct frame *accept_header(const unsigned char *header, struct error *er
                   data_size, FRAME_MAX_BODY >> 20, FRAME_MAX_DATA >> 20);
         return NULL;
     }
+    if (reader->budget && body_size + data_size > *reader->budget) {
+        error_set(error, "a message of %zu bytes is more than is taken", body_size + data_size);
+        return NULL;
+    }
+    if (reader->budget)
+        *reader->budget -= body_size + data_size;
     struct frame *frame = allocate(body_size, data_size);
     memcpy(frame->bytes, header, FRAME_HEADER_SIZE);
     return frame;
@@ -167,17 +174,19 @@ int frame_reader_advance(struct frame_reader *reader, size_t size, struct frame 
     reader->filled += size;
     if (reader->filled < FRAME_HEADER_SIZE)
         return 0;
-    if (!reader->partial && !(reader->partial = accept_header(reader->header, error)))
+    if (!reader->partial && !(reader->partial = accept_header(reader, error)))
         return -1;
     if (reader->filled == frame_size(reader->partial)) {
-        *complete = reader->partial;
-        *reader = (struct frame_reader){0};
+        *complete = frame_ref(reader->partial);
+        frame_reader_release(reader);
     }
     return 0;
 }
 
 void frame_reader_release(struct frame_reader *reader)
 {
+    if (reader->budget && reader->partial)
+        *reader->budget += reader->partial->body_size + reader->partial->data_size;
     frame_unref(reader->partial);
-    *reader = (struct frame_reader){0};
+    *reader = (struct frame_reader){.budget = reader->budget};
 }

@@ -48,6 +48,7 @@ struct frame_reader {
     unsigned char header[FRAME_HEADER_SIZE];
     struct frame *partial;
     size_t filled;
+    size_t *budget; /* if not NULL, the bytes that unfinished frames may take; readers may share it */
 };
 
 /* Where the stream's next bytes go, and how many are wanted there. */

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/pool/protocol.h"
+#include "launcher/site/protocol.h"
 #include "pool/course.h"
 #include "pool/doors.h"
 #include "pool/folder.h"
@@ -31,7 +32,10 @@ static json_t *list_variables(const struct job *job, const json_t *terms)
     env_set(&env, "MUSTER_JOB_NAME", "%s", name);
     env_set(&env, "MUSTER_NODELIST", "%s", json_string_value(nodes));
     env_set(&env, "MUSTER_NTASKS", "%d", job_count_granted(job, "ranks"));
-    env_set(&env, POOL_VARIABLE, "%s", folder);
+    if (job->pool->cluster)
+        env_set(&env, SITE_CLUSTER_VARIABLE, "%s", job->pool->cluster);
+    else
+        env_set(&env, POOL_VARIABLE, "%s", folder);
     if (job->parent) {
         env_set(&env, "MUSTER_ARRAY_JOB_ID", "%lld", (long long)job->id.number);
         env_set(&env, "MUSTER_ARRAY_TASK_ID", "%d", job->id.task);
@@ -59,7 +63,7 @@ void batch_send(struct job *job)
     job->told = true;
     member_send(
         node, POOL_RUN,
-        json_pack("{so si so ss sO so sf sO* sO* sO*}", "id", id_to_json(job->id), "attempt",
+        json_pack("{so sI si so ss sO so sf sO* sO* sO*}", "id", id_to_json(job->id), "uid", (json_int_t)job->uid, "attempt",
                   job->attempts, "key", id_to_json((struct id){job->id.number, ID_NONE, ID_NONE}),
                   "name", wire_name(terms, "name"), "grant", json_array_get(job->grant, 0), "env",
                   list_variables(job, terms), "time_limit", job->time_limit, "grace",

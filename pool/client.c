@@ -9,6 +9,8 @@
 #include "base/wire.h"
 #include "launcher/pool/protocol.h"
 
+#define IDLE_SECONDS 120.0
+
 enum {
     MOST_UNREAD_BYTES = 16 << 20,
     FRAME_UPKEEP_BYTES = 512, /* the memory that even an empty reply takes */
@@ -24,6 +26,9 @@ struct client {
     size_t references; /* its calls, and one until it is closed */
     size_t unread;     /* bytes sent since the channel was last found empty */
     bool cut_off;
+    struct ev_loop *loop; /* these are a direct one's */
+    ev_timer idle;
+    size_t calls_made;
 };
 
 struct call {
@@ -67,12 +72,34 @@ static void on_frame(void *context, struct frame *frame)
     struct call *call = xmalloc(sizeof *call);
     *call = (struct call){client, frame_ref(frame)};
     client->references++;
+    client->calls_made++;
     client->owner.request(client->owner.context, call);
 }
 
 static void on_closed(void *context, const char *why)
 {
-    client_close(context, true);
+    client_close(context, strcmp(why, CHANNEL_CLOSED) == 0);
+}
+
+static void on_idle(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    struct client *client = watcher->data;
+    bool is_idle = client->references == 1 && client->calls_made == 0;
+
+    client->calls_made = 0;
+    if (is_idle)
+        client_close(client, true);
+}
+
+void client_limit(struct client *client, size_t *budget)
+{
+    channel_limit(client->channel, budget);
+    ev_timer_again(client->loop, &client->idle);
+}
+
+uid_t client_uid(const struct client *client)
+{
+    return client->uid;
 }
 
 struct client *client_create_relayed(struct channel *channel, int64_t number, uid_t uid,
@@ -89,6 +116,9 @@ struct client *client_create(struct ev_loop *loop, int fd, uid_t uid, struct cli
     struct client *client = client_create_relayed(NULL, 0, uid, owner);
 
     client->fd = fd;
+    client->loop = loop;
+    ev_timer_init(&client->idle, on_idle, 0, IDLE_SECONDS);
+    client->idle.data = client;
     client->channel =
         channel_create(loop, fd, fd, (struct channel_owner){on_frame, on_closed, client});
     return client;
@@ -121,8 +151,10 @@ void client_feed(struct client *client, const char *bytes, size_t size)
 
 void client_close(struct client *client, bool left)
 {
-    if (client->fd >= 0)
+    if (client->fd >= 0) {
+        ev_timer_stop(client->loop, &client->idle);
         channel_destroy(client->channel);
+    }
     client->channel = NULL;
     client->owner.gone(client->owner.context, client, left);
     unref(client);

@@ -21,6 +21,11 @@ struct client_owner {
 /* A client lives until client_close(), which a direct one calls itself when its socket closes. */
 struct client *client_create(struct ev_loop *loop, int fd, uid_t uid, struct client_owner owner);
 
+/* Holds a direct client to a budget, as channel_limit() does, and closes it when it has had no open
+ * request for some minutes. */
+void client_limit(struct client *client, size_t *budget);
+uid_t client_uid(const struct client *client);
+
 /* The channel is the node's, and must last until client_close(). */
 struct client *client_create_relayed(struct channel *channel, int64_t number, uid_t uid,
                                      struct client_owner owner);

@@ -65,6 +65,19 @@ static void remember(struct job *job, const char *node)
     json_object_set_new(job->doors, node, json_true());
 }
 
+/* A cluster's node keeps a job's cgroup from step to step, so it must hear of the job's end too. */
+static void add_confinement(struct job *job, const char *node, const json_t *request, json_t *order)
+{
+    struct job *whole = job_is_step(job) ? job->parent : job;
+    json_t *terms = job_terms(job);
+    const json_t *demand = json_object_get(terms, "demand");
+    json_int_t windows = wire_bool(demand, "dedicated") ? -1 : wire_int64(demand, "windows") * wire_int(job_grant_on(job, node), "ranks");
+
+    remember(whole, node);
+    json_object_update_new(order, json_pack("{sI sO* sI ss}", "uid", (json_int_t)whole->uid, "job", job_grant_on(whole, node), "windows", windows, "frequency", wire_name(request, "frequency")));
+    json_decref(terms);
+}
+
 static void knock(struct job *job, struct opening *opening, const char *name)
 {
     struct member *node = members_find_up(job->pool->members, name);
@@ -81,10 +94,10 @@ static void knock(struct job *job, struct opening *opening, const char *name)
     }
     json_object_set(opening->awaited, name, door);
     remember(job, name);
-    member_send(node, POOL_DOOR,
-                json_pack("{so sI sO ss}", "id", id_to_json(job->id), "ask",
-                          (json_int_t)opening->ask, "grant", grant, "command",
-                          wire_name(call_body(opening->call), "command")));
+    json_t *order = json_pack("{so sI sO ss}", "id", id_to_json(job->id), "ask", (json_int_t)opening->ask, "grant", grant, "command", wire_name(call_body(opening->call), "command"));
+    if (job->pool->cluster)
+        add_confinement(job, name, call_body(opening->call), order);
+    member_send(node, POOL_DOOR, order);
 }
 
 static const char *name_at(const json_t *names, size_t index)

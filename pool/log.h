@@ -3,5 +3,5 @@
 
 #include "base/error.h"
 
-/* Writes one line, after the time. */
+/* Writes one line, after the time unless it goes to the journal, which has its own. */
 void log_line(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -17,6 +17,7 @@ struct arguments {
     int ready_fd;
 };
 
+OPTION_TEXT(set_cluster, arguments, options.cluster)
 OPTION_TEXT(set_folder, arguments, options.folder)
 OPTION_TEXT(set_hosts, arguments, options.hosts)
 OPTION_SWITCH(set_private, arguments, options.is_private, true)
@@ -35,9 +36,10 @@ static int set_ready_fd(void *target, const char *value, struct error *error)
 }
 
 static const struct option_table table = {
-    "musterd --folder DIR [OPTIONS]",
-    "Keeps a pool's queue and accounts. 'muster pool start' runs it.",
+    "musterd --cluster FILE | --folder DIR [OPTIONS]",
+    "Keeps the queue and accounts of a cluster, or of the pool that 'muster pool start' makes.",
     (const struct option_row[]){
+        {"cluster", 0, "FILE", "be the controller of the cluster in FILE", set_cluster},
         {"folder", 0, "DIR", "keep the pool's state here", set_folder},
         {"hosts", 0, "LIST", "the nodes; NAME:N takes N of a node's cores", set_hosts},
         {"rsh", 0, "WORD", "the remote shell, or its next word", add_rsh},
@@ -63,7 +65,10 @@ static int parse(struct arguments *arguments, int argc, char **argv, struct erro
         return word;
     if (word < argc)
         return error_set(error, "'%s' is not an option", argv[word]);
-    return arguments->options.folder ? 0 : error_set(error, "--folder is missing");
+    const struct manager_options *options = &arguments->options;
+    if (options->cluster && (options->folder || options->hosts || options->rsh.count || options->is_private))
+        return error_set(error, "with --cluster, the file names the folder and the nodes");
+    return options->folder || options->cluster ? 0 : error_set(error, "--folder or --cluster is missing");
 }
 
 /* Every waiting command takes a descriptor, and every node three. */
@@ -78,7 +83,6 @@ static void prepare_process(void)
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }
-    setsid();
 }
 
 static void report(int ready_fd, const char *problem)
@@ -101,6 +105,8 @@ int main(int argc, char **argv)
     int result = parse(&arguments, argc, argv, &error);
     if (result == 0) {
         prepare_process();
+        if (!arguments.options.cluster)
+            setsid();
         manager = manager_create(&arguments.options, &error);
         result = manager ? 0 : -1;
     }
@@ -113,6 +119,7 @@ int main(int argc, char **argv)
         manager_run(manager);
     manager_destroy(manager);
     strv_release(&arguments.options.rsh);
+    free(arguments.options.cluster);
     free(arguments.options.folder);
     free(arguments.options.hosts);
     return result == -1 ? STATUS_ERROR : 0;

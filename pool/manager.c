@@ -10,6 +10,8 @@
 #include "base/quantity.h"
 #include "base/token.h"
 #include "base/wire.h"
+#include "launcher/site/custody.h"
+#include "launcher/site/portal.h"
 #include "launcher/usage/reaper.h"
 #include "pool/bookings.h"
 #include "pool/closing.h"
@@ -36,6 +38,8 @@ static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 struct manager {
     struct pool pool;
     bool is_private;
+    struct charter *charter; /* these two are a cluster's */
+    struct portal *portal;
     struct server *server;
     ev_signal signals[LENGTH(handled_signals)];
     ev_io input; /* a private pool lasts as long as this */
@@ -147,11 +151,28 @@ static int create_parts(struct pool *pool, const char *hosts, struct error *erro
     return recovery_run(pool, error);
 }
 
+static void on_proven(void *context, int fd, uid_t uid, const char *node)
+{
+    const struct manager *manager = context;
+    struct member *member = members_find(manager->pool.members, node);
+
+    if (!*node)
+        server_admit(manager->server, fd, uid);
+    else if (uid != geteuid())
+        server_turn_away(fd, "only the cluster's own user speaks for a node");
+    else if (!member || member_has_left(member))
+        server_turn_away(fd, "it has no node of this name");
+    else if (server_welcome(fd) == 0)
+        member_adopt(member, fd);
+}
+
 static int open_to_commands(struct manager *manager, struct error *error)
 {
     struct pool *pool = &manager->pool;
 
-    manager->server = server_create(pool->loop, requests_owner(pool->requests), error);
+    if (pool->cluster && !(manager->portal = portal_create(pool->loop, pool->charter, on_proven, manager, error)))
+        return -1;
+    manager->server = server_create(pool->loop, pool->charter, requests_owner(pool->requests), error);
     if (!manager->server)
         return -1;
     return folder_publish(pool->folder,
@@ -162,6 +183,21 @@ static int open_to_commands(struct manager *manager, struct error *error)
                           error);
 }
 
+static int read_charter(struct manager *manager, const char *path, struct error *error)
+{
+    const struct charter *charter = manager->charter = custody_load_charter(path, error);
+    uid_t uid;
+
+    if (!charter || charter_uid(charter, &uid, error) < 0)
+        return -1;
+    if (uid != geteuid())
+        return error_set(error, "the controller of %s must run as the user '%s'", charter->name, charter->user);
+    manager->pool.charter = charter;
+    manager->pool.cluster = charter->name;
+    unsetenv("MUSTER_SYSROOT");
+    return custody_check_state(charter->state, error);
+}
+
 struct manager *manager_create(const struct manager_options *options, struct error *error)
 {
     struct manager *manager = xcalloc(1, sizeof *manager);
@@ -169,10 +205,10 @@ struct manager *manager_create(const struct manager_options *options, struct err
 
     manager->is_private = options->is_private;
     pool->since = ev_time();
-    if (read_node_timeout(pool, error) == 0 && open_loop(manager, error) == 0 &&
-        (pool->folder = folder_open(options->folder, error)) &&
+    if ((!options->cluster || read_charter(manager, options->cluster, error) == 0) && read_node_timeout(pool, error) == 0 && open_loop(manager, error) == 0 &&
+        (pool->folder = folder_open(pool->charter ? pool->charter->state : options->folder, error)) &&
         open_store(manager, &options->rsh, error) == 0 &&
-        create_parts(pool, options->hosts, error) == 0 && open_to_commands(manager, error) == 0)
+        create_parts(pool, pool->charter ? pool->charter->nodes : options->hosts, error) == 0 && open_to_commands(manager, error) == 0)
         return manager;
     manager_destroy(manager);
     return NULL;
@@ -204,6 +240,7 @@ void manager_destroy(struct manager *manager)
         return;
     struct pool *pool = &manager->pool;
 
+    portal_destroy(manager->portal);
     members_destroy(pool->members);
     listings_destroy(pool->listings);
     bookings_destroy(pool->bookings);
@@ -224,6 +261,7 @@ void manager_destroy(struct manager *manager)
     server_destroy(manager->server);
     close_loop(manager);
     json_decref(pool->reach);
+    charter_destroy(manager->charter);
     free(pool->id);
     free(manager);
 }

@@ -8,6 +8,7 @@
 struct manager;
 
 struct manager_options {
+    char *cluster; /* the path of its file, in place of all the others */
     char *folder;
     char *hosts; /* or NULL */
     struct strv rsh;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/seal.h"
 #include "base/wire.h"
 #include "launcher/pool/protocol.h"
 #include "pool/batch.h"
@@ -109,7 +110,12 @@ static void await_confirmation(struct member *member, const json_t *ended)
         members_note_report(member->pool->members, member);
     for (size_t i = 0; i < json_array_size(ended); i++) {
         const json_t *attempt = json_array_get(ended, i);
+        const char *trouble = wire_name(attempt, "drain");
 
+        if (*trouble) {
+            log_line("%s is drained: %s", member->name, trouble);
+            members_drain(member->pool->members, member, trouble);
+        }
         json_array_append_new(member->unconfirmed,
                               json_pack("{ss si}", "id", wire_name(attempt, "id"), "attempt",
                                         wire_int(attempt, "attempt")));
@@ -250,7 +256,8 @@ static void on_frame(void *context, struct frame *frame)
         take_killed(member, body);
         break;
     case POOL_RELAYED:
-        take_relayed(member, frame);
+        if (!pool->cluster)
+            take_relayed(member, frame);
         break;
     case POOL_REPLY:
         tether_hang_up(member->tether, wire_name(body, "error"));
@@ -323,8 +330,9 @@ void member_dismiss(struct member *member)
     if (member->dismissed)
         return;
     member->dismissed = true;
-    member_send(member, POOL_LEAVE, json_object());
-    set_absence(member, member->up || member->joining ? FAREWELL_SECONDS : 0);
+    if (!member->pool->cluster) /* whose daemons stay, and go on calling */
+        member_send(member, POOL_LEAVE, json_object());
+    set_absence(member, !member->pool->cluster && (member->up || member->joining) ? FAREWELL_SECONDS : 0);
     member->up = false;
     finish_joining(member);
 }
@@ -345,6 +353,14 @@ void member_apply_settings(struct member *member)
     free(why);
 }
 
+void member_adopt(struct member *member, int fd)
+{
+    if (member->dismissed)
+        seal_close(fd);
+    else
+        tether_adopt(member->tether, fd);
+}
+
 void member_call_again(struct member *member)
 {
     tether_hang_up(member->tether, "it is joining again");
@@ -359,8 +375,9 @@ struct member *member_create(struct pool *pool, const char *name, json_t *settin
     *member = (struct member){pool, xstrdup(name), settings, xstrdup(instance), .joining = true};
     member->unconfirmed = json_array();
     member->tether =
-        tether_create(pool->loop, reach_setup(pool, target), target,
+        tether_create(pool->loop, reach_setup(pool, target), pool->cluster ? NULL : json_incref(target),
                       (struct tether_owner){on_connected, on_frame, on_broken, member});
+    json_decref(target);
     ev_init(&member->absence, on_absence);
     member->absence.data = member;
     set_absence(member, pool->node_timeout);

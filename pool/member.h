@@ -21,6 +21,9 @@ const char *member_instance(const struct member *member);
 json_t *member_settings(const struct member *member);
 void member_apply_settings(struct member *member);
 
+/* Takes the socket on which a cluster's node has called. */
+void member_adopt(struct member *member, int fd);
+
 /* Has the daemon describe its node anew. */
 void member_call_again(struct member *member);
 

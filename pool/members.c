@@ -150,6 +150,11 @@ static void change(struct members *members, struct member *member, const char *s
     members_note_change(members, member);
 }
 
+void members_drain(struct members *members, struct member *member, const char *why)
+{
+    change(members, member, "drained", json_string(why));
+}
+
 /* Adds the hosts, or gives new settings to those that are there. */
 static void enlist(struct members *members, const struct hosts *hosts, bool borrowed)
 {

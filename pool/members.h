@@ -13,6 +13,9 @@ int members_load(struct members *members, const char *hosts, struct error *error
 /* POOL_CHANGE_NODES. Takes the call, unless it fails. */
 int members_change(struct pool *pool, struct call *call, struct error *error);
 
+/* As an administrator would. */
+void members_drain(struct members *members, struct member *member, const char *why);
+
 /* Each gives NULL, or false, for a name that it does not know. */
 struct member *members_find(const struct members *members, const char *name);
 struct member *members_find_up(const struct members *members, const char *name);

@@ -9,6 +9,8 @@
 
 struct pool {
     struct ev_loop *loop;
+    const char *cluster;           /* its name; NULL for a user's own pool */
+    const struct charter *charter; /* the cluster's, with the path of its file */
     char *id;
     double since;
     double node_timeout;

@@ -9,6 +9,7 @@
 
 #define FIRST_PAUSE 0.1
 #define LONGEST_PAUSE 10.0
+#define JOINING_SECONDS 3.0 /* in which a daemon that calls by itself has tried twice */
 #define STEADY_SECONDS 2.0 /* a link that lasted so long has its pause reset */
 
 struct tether {
@@ -38,7 +39,7 @@ static void on_broken(void *context, const char *why)
     struct channel *channel = tether->channel;
     struct dial *dial = tether->dial;
     char *complaint = tether->complaint;
-    char *words = channel ? dial_explain(dial) : xstrdup("");
+    char *words = channel && dial ? dial_explain(dial) : xstrdup("");
     struct error reason;
 
     error_set(&reason, "%s%s%s", why, *words ? ": " : "", words);
@@ -48,6 +49,8 @@ static void on_broken(void *context, const char *why)
     tether->dial = NULL;
     tether->complaint = NULL;
     set_timer(tether, tether->pause);
+    if (!tether->target)
+        ev_timer_stop(tether->loop, &tether->timer);
     tether->pause = fmin(2 * tether->pause, LONGEST_PAUSE);
     tether->owner.broken(tether->owner.context, reason.text);
     channel_destroy(channel);
@@ -86,7 +89,9 @@ static void on_timer(struct ev_loop *loop, ev_timer *watcher, int events)
     double patience = wire_real(tether->setup, "timeout");
     struct error why;
 
-    if (!tether->channel) {
+    if (!tether->channel && !tether->target) {
+        on_broken(tether, "its daemon has not called");
+    } else if (!tether->channel) {
         tether->dial =
             dial_start(loop, tether->setup, tether->target,
                        (struct dial_owner){tether, on_connected, on_broken, ignore, ignore});
@@ -112,8 +117,15 @@ struct tether *tether_create(struct ev_loop *loop, json_t *setup, json_t *target
     ev_init(&tether->timer, on_timer);
     ev_set_priority(&tether->timer, EV_MINPRI); /* after a stall, what has arrived is read first */
     tether->timer.data = tether;
-    set_timer(tether, 0);
+    set_timer(tether, target ? 0 : JOINING_SECONDS);
     return tether;
+}
+
+void tether_adopt(struct tether *tether, int fd)
+{
+    if (tether->channel)
+        on_broken(tether, "a daemon has called again in its name");
+    on_connected(tether, fd, fd);
 }
 
 void tether_destroy(struct tether *tether)

@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 #include <limits.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,36 +11,13 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/token.h"
+#include "launcher/node/listener.h"
 #include "launcher/protocol.h"
 
 enum {
     KEY_DIGITS = 32,
     PATIENCE_SECONDS = 3600
 };
-
-/* Listens on every address of both families, or of IPv4 where the kernel has no other. */
-static int open_port(int *port, struct error *error)
-{
-    struct sockaddr_in6 address = {.sin6_family = AF_INET6}; /* the port lies alike in both */
-    int fd = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-
-    if (fd < 0)
-        fd = socket(address.sin6_family = AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0)
-        return error_system(error, "cannot make a socket");
-    setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    /* A caller is seen only once it has spoken, so a silent one delays nobody. */
-    setsockopt(fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){60}, sizeof(int));
-    if (bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, SOMAXCONN) < 0 ||
-        getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address}) < 0) {
-        error_system(error, "cannot open a port");
-        close(fd);
-        return -1;
-    }
-    *port = ntohs(address.sin6_port);
-    return fd;
-}
 
 /* Slurm's nodes need not know each other by name, so there it is the address that faces srun. */
 static void find_own_address(char *text, size_t size)
@@ -113,7 +89,7 @@ int doorway_wait(const char *name, const char *folder, struct error *error)
 
     if (!name && !(name = getenv("SLURMD_NODENAME")))
         return error_set(error, "--listen needs --name outside Slurm");
-    int listener = open_port(&port, error);
+    int listener = listener_open_port(&port, error);
     if (listener < 0)
         return -1;
     char *key = token_create(KEY_DIGITS);

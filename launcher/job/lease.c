@@ -105,6 +105,8 @@ static void adopt_terms(struct request *request, const struct hold *hold)
         request->time_limit = hold_time_limit(hold);
     env_set(&request->env, POOL_JOB_VARIABLE, "%s", job);
     env_set(&request->env, POOL_VARIABLE, "%s", folder);
+    if (hold_cluster(hold))
+        env_set(&request->env, SITE_CLUSTER_VARIABLE, "%s", hold_cluster(hold));
     free(folder);
     free(job);
 }
@@ -119,14 +121,15 @@ static bool is_here(const json_t *entry)
                  : roster_is_this_machine(wire_name(entry, "node"), hostname);
 }
 
-/* The first agent serves this machine's part, and learns it as a node daemon's agent would. */
+/* The first agent serves this machine's part, and learns it as a node daemon's agent would. On a
+ * cluster it never does, since only what a node's daemon starts is confined. */
 static int open_nodes(struct lease *lease, struct error *error)
 {
     const json_t *grant = hold_grant(lease->hold);
     struct strv others = {0};
 
     for (size_t i = 0; i < json_array_size(grant); i++) {
-        if (!lease->local && is_here(json_array_get(grant, i)))
+        if (!lease->local && !hold_cluster(lease->hold) && is_here(json_array_get(grant, i)))
             lease->local = json_array_get(grant, i);
         else
             strv_add(&others, wire_name(json_array_get(grant, i), "node"));

@@ -152,18 +152,26 @@ static void on_closed(void *context, const char *why)
     destroy_caller(caller);
 }
 
+void callers_adopt(struct callers *callers, int fd)
+{
+    struct caller *caller = xmalloc(sizeof *caller);
+
+    *caller = (struct caller){callers, channel_create(callers->loop, fd, fd, (struct channel_owner){on_frame, on_closed, caller})};
+    queue_push(&callers->all, caller);
+}
+
+bool callers_exist(const struct callers *callers)
+{
+    return callers->all.count > 0;
+}
+
 static void on_call(struct ev_loop *loop, ev_io *watcher, int events)
 {
     struct callers *callers = watcher->data;
     int fd = listener_accept(watcher->fd);
 
     if (fd >= 0) {
-        struct caller *caller = xmalloc(sizeof *caller);
-
-        *caller = (struct caller){
-            callers,
-            channel_create(loop, fd, fd, (struct channel_owner){on_frame, on_closed, caller})};
-        queue_push(&callers->all, caller);
+        callers_adopt(callers, fd);
     } else if (errno == EMFILE || errno == ENFILE) {
         ev_io_stop(loop, watcher);
         ev_timer_again(loop, &callers->rest);
@@ -185,7 +193,8 @@ struct callers *callers_create(struct ev_loop *loop, int listener, struct caller
     ev_timer_init(&callers->rest, on_rested, 0, REST_SECONDS);
     ev_prepare_init(&callers->review, on_review);
     callers->listener.data = callers->rest.data = callers->review.data = callers;
-    ev_io_start(loop, &callers->listener);
+    if (listener >= 0)
+        ev_io_start(loop, &callers->listener);
     return callers;
 }
 

@@ -17,9 +17,13 @@ struct callers_owner {
     void *context;
 };
 
-/* Borrows the listener. */
+/* Borrows the listener, which is -1 on a cluster. */
 struct callers *callers_create(struct ev_loop *loop, int listener, struct callers_owner owner);
 void callers_destroy(struct callers *callers);
+
+/* Takes a connection that this process has made. */
+void callers_adopt(struct callers *callers, int fd);
+bool callers_exist(const struct callers *callers);
 
 /* Sends to musterd, if it is there. Takes the reference to the body. */
 void callers_tell(struct callers *callers, int type, int to, json_t *body);

@@ -20,6 +20,8 @@
 #include "launcher/node/task.h"
 #include "launcher/pool/protocol.h"
 #include "launcher/protocol.h"
+#include "launcher/site/suites.h"
+#include "launcher/site/uplink.h"
 #include "launcher/usage/reaper.h"
 
 #define BEAT_SECONDS 3.0
@@ -38,6 +40,8 @@ struct daemon {
     struct ev_loop *loop;
     struct callers *callers;
     struct staff *staff;
+    struct suites *suites; /* these two are a cluster's */
+    struct uplink *uplink;
     struct shelf scripts;
     json_t *unnoted; /* the entries of POOL_ENDED, by ID and attempt */
     json_t *news;    /* those that have not been sent */
@@ -70,20 +74,39 @@ static bool has_seen(const struct daemon *daemon, const char *id, int attempt)
     bool has_ended = json_object_get(daemon->unnoted, key) != NULL;
 
     free(key);
-    return has_ended || staff_runs(daemon->staff, id, attempt);
+    return has_ended || staff_runs(daemon->staff, id, attempt) || suites_run(daemon->suites, id, attempt);
 }
 
-static void on_ended(void *context, const char *id, int attempt, json_t *outcome)
+static void on_ended(void *context, const char *id, int attempt, json_t *outcome, const char *drain)
 {
     struct daemon *daemon = context;
 
-    if (daemon->phase == VANISHING || staff_runs(daemon->staff, id, attempt))
+    if (daemon->phase == VANISHING || (!drain && staff_runs(daemon->staff, id, attempt)))
         return;
-    json_t *entry = json_pack("{ss si sO}", "id", id, "attempt", attempt, "outcome", outcome);
+    json_t *entry = json_pack("{ss si sO so*}", "id", id, "attempt", attempt, "outcome", outcome, "drain", drain ? wire_from_text(drain) : NULL);
     char *key = key_of(id, attempt);
     json_array_append(daemon->news, entry);
     json_object_set_new(daemon->unnoted, key, entry);
     free(key);
+}
+
+static void on_done(void *context, struct frame *order, json_t *outcome, bool is_clean)
+{
+    struct daemon *daemon = context;
+    const json_t *body = frame_body(order);
+
+    if (daemon->suites)
+        suites_note_end(daemon->suites, order, outcome, is_clean);
+    else
+        on_ended(daemon, wire_name(body, "id"), frame_type(order) == POOL_DOOR ? 0 : wire_int(body, "attempt"), outcome, NULL);
+}
+
+static void assign(struct daemon *daemon, struct frame *order, struct frame *script)
+{
+    if (daemon->suites)
+        suites_assign(daemon->suites, order, script);
+    else
+        staff_assign(daemon->staff, order, script, NULL);
 }
 
 static void on_answered(void *context, json_t *answer)
@@ -109,6 +132,9 @@ static void attach(struct daemon *daemon, const struct frame *frame)
 
     shelf_release(&daemon->scripts);
     staff_forget_asks(daemon->staff);
+    suites_forget_asks(daemon->suites);
+    json_t *running = staff_list(daemon->staff);
+    suites_list(daemon->suites, running);
     json_array_clear(daemon->news);
     json_object_clear(daemon->awaited);
     for (void *at = json_object_iter(daemon->unnoted); at;
@@ -116,7 +142,7 @@ static void attach(struct daemon *daemon, const struct frame *frame)
         json_array_append(ended, json_object_iter_value(at));
     json_object_update_new(node, json_pack("{so si so so}", "relay",
                                            wire_from_text(daemon->setting->relay), "pid", getpid(),
-                                           "running", staff_list(daemon->staff), "ended", ended));
+                                           "running", running, "ended", ended));
     callers_tell(daemon->callers, POOL_NODE, frame_from(frame), node);
     tell_load(daemon);
 }
@@ -131,12 +157,12 @@ static void run_job(struct daemon *daemon, struct frame *frame)
     if (has_seen(daemon, id, attempt))
         return;
     if (script) {
-        staff_assign(daemon->staff, frame, script);
+        assign(daemon, frame, script);
         return;
     }
     json_t *outcome = task_unknown_outcome(STATUS_ERROR, "the node has not got the job's script",
                                            ev_now(daemon->loop));
-    on_ended(daemon, id, attempt, outcome);
+    on_ended(daemon, id, attempt, outcome, NULL);
     json_decref(outcome);
 }
 
@@ -145,6 +171,7 @@ static void kill_job(struct daemon *daemon, struct frame *frame)
     const json_t *body = frame_body(frame);
 
     staff_kill(daemon->staff, frame);
+    suites_kill(daemon->suites, body);
     if (wire_bool(body, "ask"))
         json_object_set_new(daemon->awaited, wire_name(body, "id"),
                             json_integer(frame_from(frame)));
@@ -188,7 +215,7 @@ static void receive(void *context, struct frame *frame)
     case POOL_DOOR:
         forget_end(daemon, wire_name(body, "id"), 0);
         if (daemon->phase == SERVING)
-            staff_assign(daemon->staff, frame, NULL);
+            assign(daemon, frame, NULL);
         break;
     case POOL_KILL:
         kill_job(daemon, frame);
@@ -210,7 +237,7 @@ static bool admits(void *context, struct frame *frame)
     char *pool = wire_text(frame_body(frame), "pool");
     char *node = wire_text(frame_body(frame), "node");
     bool matches =
-        strcmp(pool, daemon->setting->pool) == 0 && strcmp(node, daemon->setting->node) == 0;
+        (daemon->suites || strcmp(pool, daemon->setting->pool) == 0) && strcmp(node, daemon->setting->node) == 0;
 
     free(node);
     free(pool);
@@ -223,7 +250,7 @@ static void answer_kills(struct daemon *daemon)
         const char *id = json_object_iter_key(at);
 
         next = json_object_iter_next(daemon->awaited, at);
-        if (staff_serves(daemon->staff, id))
+        if (staff_serves(daemon->staff, id) || suites_serve(daemon->suites, id))
             continue;
         callers_tell(daemon->callers, POOL_KILL,
                      (int)json_integer_value(json_object_iter_value(at)),
@@ -257,7 +284,7 @@ static void on_beat(struct ev_loop *loop, ev_timer *watcher, int events)
         callers_drop_musterd(daemon->callers);
     if (callers_have_musterd(daemon->callers))
         tell_load(daemon);
-    else if (daemon->silence > daemon->setting->patience && staff_is_gone(daemon->staff) &&
+    else if (!daemon->suites && daemon->silence > daemon->setting->patience && staff_is_gone(daemon->staff) &&
              json_object_size(daemon->unnoted) == 0)
         leave(daemon, LEAVING);
 }
@@ -304,14 +331,21 @@ void daemon_run(const struct daemon_setting *setting, int listener, json_t *inve
     daemon.awaited = json_object();
     reaper_open(daemon.loop, NULL, NULL);
     daemon.staff = staff_create(daemon.loop, setting, inventory,
-                                (struct staff_owner){on_ended, on_answered, &daemon});
+                                (struct staff_owner){on_done, on_answered, &daemon});
     daemon.callers =
         callers_create(daemon.loop, listener, (struct callers_owner){admits, receive, &daemon});
+    if (setting->charter) {
+        daemon.suites = suites_create(daemon.loop, setting->charter, STDIN_FILENO, inventory, daemon.staff, on_ended, &daemon);
+        daemon.uplink = uplink_create(daemon.loop, setting, daemon.callers);
+    }
     watch(&daemon);
     ev_run(daemon.loop, 0);
 
     staff_destroy(daemon.staff);
-    shutdown(listener, SHUT_RDWR);
+    suites_destroy(daemon.suites);
+    uplink_destroy(daemon.uplink);
+    if (listener >= 0)
+        shutdown(listener, SHUT_RDWR);
     callers_destroy(daemon.callers);
     shelf_release(&daemon.scripts);
     json_decref(daemon.awaited);

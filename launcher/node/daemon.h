@@ -8,7 +8,7 @@
 
 #include <jansson.h>
 
-#include "base/error.h"
+#include "launcher/site/charter.h"
 
 #define DAEMON_NAME "muster-node"
 
@@ -17,7 +17,8 @@ struct daemon_setting {
     char *node;
     char *relay;     /* its socket's name */
     double patience; /* seconds without musterd after which it leaves, if it holds nothing */
+    struct charter *charter; /* on a cluster, where it calls musterd, and stdin leads to the warden */
 };
 
-/* Returns when it has left. It borrows the listener, and the result of inventory_take(). */
+/* Returns when it has left. It borrows the listener, which is -1 on a cluster, and the result of inventory_take(). */
 void daemon_run(const struct daemon_setting *setting, int listener, json_t *inventory);

@@ -7,6 +7,7 @@
 #include "launcher/agent/family.h"
 #include "launcher/node/door.h"
 #include "launcher/node/script.h"
+#include "launcher/node/staff.h"
 #include "launcher/pool/protocol.h"
 #include "launcher/protocol.h"
 
@@ -45,7 +46,7 @@ static void begin(struct runner *runner, struct frame *order)
     runner->task = task_create(&runner->place, body);
     if (frame_type(order) == POOL_DOOR)
         runner->door = door_create(body, on_answer, runner);
-    if (workplace_enter(&runner->place, json_object_get(body, "grant"), &error) < 0)
+    if (workplace_enter(&runner->place, body, &error) < 0)
         task_fail(runner->task, STATUS_ERROR, error.text);
     else if (runner->door)
         door_start(runner->door, &runner->place, runner->task);
@@ -71,7 +72,7 @@ static void on_frame(void *context, struct frame *frame)
         begin(runner, frame);
         break;
     default:
-        if (runner->task && (json_string_length(signal) > 0 || json_integer_value(signal) > 0))
+        if (runner->task && !staff_kill_ends(frame_body(frame)))
             task_signal(runner->task, signal);
         else if (runner->task)
             task_cancel(runner->task, frame_type(frame) == POOL_LEAVE ? HURRIED_GRACE : INFINITY);

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -16,17 +17,25 @@
 #include "launcher/pool/protocol.h"
 #include "launcher/process.h"
 #include "launcher/protocol.h"
+#include "launcher/site/protocol.h"
 #include "launcher/usage/reaper.h"
 
 #define IDLE_SECONDS 2.0
 #define CULL_SECONDS 0.02
+#define OVERDUE_SECONDS 5.0 /* past its grace, for a runner in a room */
+
+enum {
+    LONGEST_WORD = 1 << 16 /* from a runner */
+};
 
 /* A runner, as the daemon sees it. */
 struct hand {
     struct staff *staff;
+    struct room *room; /* with one, the runner has its own folder, and is another's child */
     struct scratch *scratch;
     ev_child process;
-    ev_timer idle;
+    ev_timer patience; /* while it is idle, or overdue */
+    size_t budget;
     struct channel *channel; /* NULL once it is on its way out */
     struct frame *script;    /* the last one that it was sent */
     struct frame *order;     /* NULL while it is idle */
@@ -52,9 +61,10 @@ static void destroy_hand(struct hand *hand)
 {
     queue_remove(&hand->staff->hands, hand);
     reaper_stop(hand->staff->loop, &hand->process);
-    ev_timer_stop(hand->staff->loop, &hand->idle);
+    ev_timer_stop(hand->staff->loop, &hand->patience);
     channel_destroy(hand->channel);
-    scratch_remove(hand->scratch);
+    if (hand->scratch)
+        scratch_remove(hand->scratch);
     scratch_destroy(hand->scratch);
     frame_unref(hand->script);
     frame_unref(hand->order);
@@ -83,8 +93,14 @@ static void report_failure(struct staff *staff, struct frame *order, bool answer
         staff->owner.answered(staff->owner.context, answer);
         json_decref(answer);
     }
-    staff->owner.ended(staff->owner.context, wire_name(body, "id"), attempt_of(order), outcome);
+    staff->owner.ended(staff->owner.context, order, outcome, false);
     json_decref(outcome);
+}
+
+void staff_refuse(struct staff *staff, struct frame *order, json_t *outcome)
+{
+    report_failure(staff, frame_ref(order), is_door(order), outcome);
+    frame_unref(order);
 }
 
 static bool is_dead(const struct hand *hand)
@@ -97,7 +113,7 @@ static void bury(struct hand *hand)
     struct staff *staff = hand->staff;
     struct frame *order = frame_ref(hand->order);
     bool answers = hand->owes_answer;
-    char *end = process_describe_end(hand->process.rstatus);
+    char *end = hand->room ? xstrdup("was killed or stopped") : process_describe_end(hand->process.rstatus);
     char *reason = xasprintf("the process that watched over it %s", end);
     json_t *outcome = task_unknown_outcome(STATUS_SIGNAL + SIGKILL, reason, hand->began);
 
@@ -138,7 +154,9 @@ static void check_dead(struct hand *hand)
 {
     if (!is_dead(hand))
         return;
-    if (hand->order) {
+    if (hand->order && hand->room) {
+        bury(hand);
+    } else if (hand->order) {
         hand->staff->cull_began = ev_time();
         ev_timer_start(hand->staff->loop, &hand->staff->cull);
     } else {
@@ -149,7 +167,7 @@ static void check_dead(struct hand *hand)
 /* A runner leaves when its link closes. */
 static void let_go(struct hand *hand)
 {
-    ev_timer_stop(hand->staff->loop, &hand->idle);
+    ev_timer_stop(hand->staff->loop, &hand->patience);
     channel_destroy(hand->channel);
     hand->channel = NULL;
     check_dead(hand);
@@ -160,7 +178,7 @@ static void on_closed(void *context, const char *why)
     let_go(context);
 }
 
-static void on_idle(struct ev_loop *loop, ev_timer *watcher, int events)
+static void on_patience(struct ev_loop *loop, ev_timer *watcher, int events)
 {
     let_go(watcher->data);
 }
@@ -178,20 +196,27 @@ static void on_frame(void *context, struct frame *frame)
     struct frame *order = hand->order;
     json_t *body = frame_body(frame);
 
-    if (is_door(frame)) {
-        if (hand->owes_answer)
-            staff->owner.answered(staff->owner.context, body);
-        hand->owes_answer = false;
+    if (!order || !body || !(is_door(frame) || json_is_object(json_object_get(body, "outcome")))) {
+        let_go(hand);
         return;
     }
+    if (hand->owes_answer) {
+        json_t *answer = json_pack("{sO* ss}", "ask", json_object_get(frame_body(order), "ask"), json_object_get(body, "line") ? "line" : "error", wire_name(body, json_object_get(body, "line") ? "line" : "error"));
+
+        staff->owner.answered(staff->owner.context, answer);
+        json_decref(answer);
+        hand->owes_answer = false;
+    }
+    if (is_door(frame))
+        return;
     hand->order = NULL;
-    staff->owner.ended(staff->owner.context, hand->id, hand->attempt,
-                       json_object_get(body, "outcome"));
+    staff->owner.ended(staff->owner.context, order, json_object_get(body, "outcome"), !wire_bool(body, "spent"));
     frame_unref(order);
+    hand->patience.repeat = IDLE_SECONDS;
     if (staff->hurries || wire_bool(body, "spent"))
         let_go(hand);
     else
-        ev_timer_again(staff->loop, &hand->idle);
+        ev_timer_again(staff->loop, &hand->patience);
 }
 
 static void tell(const struct hand *hand, int type, json_t *body)
@@ -221,56 +246,71 @@ static int start_runner(const struct staff *staff, pid_t *pid, struct error *err
     return *pid < 0 ? -1 : ends[0];
 }
 
-static struct hand *hire(struct staff *staff, struct error *error)
+static struct hand *hire(struct staff *staff, struct room *room, struct error *error)
 {
-    struct scratch *scratch = scratch_create(error);
+    struct scratch *scratch = room ? NULL : scratch_create(error);
     pid_t pid = 0;
 
-    if (!scratch)
+    if (!room && !scratch)
         return NULL;
-    int link = start_runner(staff, &pid, error);
+    int link = room ? room->start(room, error) : start_runner(staff, &pid, error);
     struct hand *hand = xmalloc(sizeof *hand);
-    *hand = (struct hand){staff, scratch};
+    *hand = (struct hand){staff, room, scratch, .budget = LONGEST_WORD};
     ev_child_init(&hand->process, on_exited, pid, 0);
-    ev_timer_init(&hand->idle, on_idle, 0, IDLE_SECONDS);
-    hand->process.data = hand->idle.data = hand;
+    ev_init(&hand->patience, on_patience);
+    hand->process.data = hand->patience.data = hand;
     if (link < 0) {
         destroy_hand(hand);
         return NULL;
     }
-    reaper_start(staff->loop, &hand->process);
+    if (!room)
+        reaper_start(staff->loop, &hand->process);
     hand->channel =
         channel_create(staff->loop, link, link, (struct channel_owner){on_frame, on_closed, hand});
+    channel_limit(hand->channel, &hand->budget);
     queue_push(&staff->hands, hand);
-    json_t *setup = json_pack("{so so}", "folder", wire_from_text(scratch_path(scratch)), "spare",
+    json_t *setup = room ? json_pack("{sO}", "devices", room->devices) : json_pack("{so so}", "folder", wire_from_text(scratch_path(scratch)), "spare",
                               wire_from_text(scratch_staged_path(scratch)));
-    json_object_update(setup, staff->setup);
+    json_object_update_missing(setup, staff->setup);
     tell(hand, POOL_NODE, setup);
     return hand;
 }
 
-static struct hand *find_idle(const struct staff *staff)
+static struct hand *find_idle(const struct staff *staff, const struct room *room)
 {
     for (size_t i = 0; i < staff->hands.count; i++) {
         struct hand *hand = queue_at(&staff->hands, i);
 
-        if (!hand->order && hand->channel && ev_is_active(&hand->process))
+        if (!hand->order && hand->channel && hand->room == room && (room || ev_is_active(&hand->process)))
             return hand;
     }
     return NULL;
 }
 
-void staff_assign(struct staff *staff, struct frame *order, struct frame *script)
+/* Its user can stop a runner, which must not lift the job's limit. */
+static void expect_end(struct hand *hand, double seconds)
 {
-    struct hand *hand = find_idle(staff);
+    struct ev_loop *loop = hand->staff->loop;
+
+    if (!hand->room)
+        return;
+    seconds += OVERDUE_SECONDS + (is_door(hand->order) ? 0 : MIN(task_grace(frame_body(hand->order)), SITE_MOST_GRACE));
+    if (ev_is_active(&hand->patience) && ev_timer_remaining(loop, &hand->patience) < seconds)
+        return;
+    hand->patience.repeat = seconds;
+    ev_timer_again(loop, &hand->patience);
+}
+
+void staff_assign(struct staff *staff, struct frame *order, struct frame *script, struct room *room)
+{
+    struct hand *hand = find_idle(staff, room);
     struct error error;
 
-    if (!hand && !(hand = hire(staff, &error))) {
-        report_failure(staff, order, is_door(order),
-                       task_unknown_outcome(STATUS_ERROR, error.text, ev_time()));
+    if (!hand && !(hand = hire(staff, room, &error))) {
+        staff_refuse(staff, order, task_unknown_outcome(STATUS_ERROR, error.text, ev_time()));
         return;
     }
-    ev_timer_stop(staff->loop, &hand->idle);
+    ev_timer_stop(staff->loop, &hand->patience);
     if (script && script != hand->script) {
         frame_unref(hand->script);
         channel_send(hand->channel, hand->script = frame_ref(script));
@@ -281,6 +321,8 @@ void staff_assign(struct staff *staff, struct frame *order, struct frame *script
     hand->owes_answer = is_door(order);
     hand->began = ev_now(staff->loop);
     channel_send(hand->channel, order);
+    if (wire_real(frame_body(order), "time_limit") > 0)
+        expect_end(hand, wire_real(frame_body(order), "time_limit"));
 }
 
 struct staff *staff_create(struct ev_loop *loop, const struct daemon_setting *daemon,
@@ -316,22 +358,55 @@ void staff_destroy(struct staff *staff)
     free(staff);
 }
 
-static bool serves(const struct hand *hand, const char *id)
+bool staff_id_covers(const char *id, const char *other)
 {
     size_t length = strlen(id);
 
-    return hand->order && strncmp(hand->id, id, length) == 0 &&
-           (hand->id[length] == '\0' || hand->id[length] == '.');
+    return strncmp(other, id, length) == 0 && (other[length] == '\0' || other[length] == '.');
+}
+
+static bool serves(const struct hand *hand, const char *id)
+{
+    return hand->order && staff_id_covers(id, hand->id);
+}
+
+bool staff_kill_ends(const json_t *kill)
+{
+    const json_t *signal = json_object_get(kill, "signal");
+
+    return json_string_length(signal) == 0 && json_integer_value(signal) <= 0;
 }
 
 void staff_kill(struct staff *staff, struct frame *kill)
 {
     for (size_t i = 0; i < staff->hands.count; i++) {
-        const struct hand *hand = queue_at(&staff->hands, i);
+        struct hand *hand = queue_at(&staff->hands, i);
 
-        if (hand->channel && serves(hand, wire_name(frame_body(kill), "id")))
-            channel_send(hand->channel, kill);
+        if (!hand->channel || !serves(hand, wire_name(frame_body(kill), "id")))
+            continue;
+        channel_send(hand->channel, kill);
+        if (staff_kill_ends(frame_body(kill)))
+            expect_end(hand, 0);
     }
+}
+
+void staff_dismiss(struct staff *staff, const struct room *room)
+{
+    for (size_t i = 0; i < staff->hands.count; i++) {
+        struct hand *hand = queue_at(&staff->hands, i);
+
+        if (hand->room == room && hand->order) {
+            tell(hand, POOL_LEAVE, NULL);
+            expect_end(hand, 0);
+        }
+    }
+}
+
+void staff_vacate(struct staff *staff, const struct room *room)
+{
+    for (size_t i = staff->hands.count; i-- > 0;)
+        if (((struct hand *)queue_at(&staff->hands, i))->room == room)
+            let_go(queue_at(&staff->hands, i));
 }
 
 bool staff_serves(const struct staff *staff, const char *id)

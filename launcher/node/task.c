@@ -97,11 +97,16 @@ static void ask_all_to_end(pid_t group)
     free(family);
 }
 
+double task_grace(const json_t *order)
+{
+    const json_t *given = json_object_get(order, "grace");
+
+    return json_is_number(given) ? json_number_value(given) : DEFAULT_GRACE;
+}
+
 static void end(struct task *task, int status, const char *reason, double most_grace)
 {
-    const json_t *given = json_object_get(task->order, "grace");
-    double grace =
-        MIN(json_is_number(given) ? json_number_value(given) : DEFAULT_GRACE, most_grace);
+    double grace = MIN(task_grace(task->order), most_grace);
     ev_timer *timer = &task->timers[GRACE];
 
     if (ev_is_active(timer) && grace < ev_timer_remaining(task->place->loop, timer))

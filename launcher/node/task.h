@@ -42,5 +42,8 @@ void task_signal(const struct task *task, const json_t *signal);
 /* Ends it, with no more than so many seconds of its grace. */
 void task_cancel(struct task *task, double most_grace);
 
+/* The seconds that an order has between SIGTERM and SIGKILL. */
+double task_grace(const json_t *order);
+
 /* A new OUTCOME for work that has ended now, and whose usage nobody knows. */
 json_t *task_unknown_outcome(int status, const char *reason, double start_time);

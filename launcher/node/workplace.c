@@ -9,6 +9,8 @@
 #include "launcher/agent/scratch.h"
 #include "launcher/node/grant.h"
 #include "launcher/pool/protocol.h"
+#include "launcher/site/charter.h"
+#include "launcher/usage/frequency.h"
 #include "launcher/usage/tracker.h"
 #include "topo/indexes.h"
 
@@ -17,8 +19,12 @@ void workplace_open(struct workplace *place, const json_t *setup)
     place->node = wire_text(setup, "node");
     place->relay = wire_text(setup, "relay");
     place->program = wire_text(setup, "program");
-    place->folder = wire_text(setup, "folder");
-    place->spare = wire_text(setup, "spare");
+    if (!json_object_get(setup, "folder")) {
+        scratch_remove_abandoned();
+        place->scratch = scratch_create(&place->trouble);
+    }
+    place->folder = place->scratch ? xstrdup(scratch_path(place->scratch)) : wire_text(setup, "folder");
+    place->spare = place->scratch ? xstrdup(scratch_staged_path(place->scratch)) : wire_text(setup, "spare");
     place->binds = wire_bool(setup, "binds");
     devices_from_json(&place->devices, json_object_get(setup, "devices"), &(struct error){0});
     place->own = request_create();
@@ -32,6 +38,7 @@ void workplace_release(struct workplace *place)
         return;
     scratch_remove_tree(place->folder);
     scratch_remove_tree(place->spare);
+    scratch_destroy(place->scratch);
     hwloc_bitmap_free(place->cpus);
     energy_destroy(place->energy);
     request_destroy(place->own);
@@ -43,11 +50,15 @@ void workplace_release(struct workplace *place)
     free(place->node);
 }
 
-int workplace_enter(struct workplace *place, const json_t *grant, struct error *error)
+int workplace_enter(struct workplace *place, const json_t *order, struct error *error)
 {
-    const char *list = wire_name(grant, "cpus");
+    const char *list = wire_name(json_object_get(order, "grant"), "cpus");
     cpu_set_t mask[TRACKER_MAX_CPUS / CPU_SETSIZE] = {0};
 
+    if (!*place->folder)
+        return error_set(error, "%s", place->trouble.text);
+    if (json_object_get(order, "tuned"))
+        setenv(FREQUENCY_VARIABLE, wire_name(order, "tuned"), 1);
     hwloc_bitmap_zero(place->cpus);
     if (indexes_parse(list, place->cpus, error) < 0)
         return error_set(error, "the grant's CPUs: %s", error->text);
@@ -62,4 +73,6 @@ void workplace_export(const struct workplace *place, const json_t *grant, struct
 {
     grant_export_devices(grant, &place->devices, env);
     env_set(env, POOL_RELAY_VARIABLE, "%s", place->relay);
+    if (place->scratch && !env_get(env, CHARTER_FOLDER_VARIABLE))
+        env_set(env, CHARTER_FOLDER_VARIABLE, "%s", getenv(CHARTER_FOLDER_VARIABLE));
 }

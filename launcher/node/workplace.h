@@ -15,6 +15,8 @@ struct workplace {
     char *program;
     char *folder; /* a scratch folder of this runner's alone */
     char *spare;  /* a name for another, under TMPDIR */
+    struct scratch *scratch; /* for those, where the daemon has named none */
+    struct error trouble;    /* why that could not be made */
     bool binds;
     struct devices devices;
     struct request *own; /* for the umask and the limits that the runner was started with */
@@ -28,8 +30,8 @@ void workplace_open(struct workplace *place, const json_t *setup);
 /* Removes the folders too. */
 void workplace_release(struct workplace *place);
 
-/* Moves this process onto the CPUs of a grant's entry, if the topology is real. */
-int workplace_enter(struct workplace *place, const json_t *grant, struct error *error);
+/* Moves this process onto the CPUs of an order's grant, if the topology is real. */
+int workplace_enter(struct workplace *place, const json_t *order, struct error *error);
 
 /* Sets the variables for the entry's devices, and the one that leads to the daemon. */
 void workplace_export(const struct workplace *place, const json_t *grant, struct strv *env);

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -14,14 +13,18 @@
 #include "base/token.h"
 #include "base/wire.h"
 #include "launcher/pool/link.h"
+#include "launcher/pool/route.h"
 #include "launcher/protocol.h"
 #include "launcher/tree/roll.h"
 
 #define FIRST_PAUSE 0.1
 #define LONGEST_PAUSE 3.0
+#define RELEASE_SECONDS 60.0 /* for which a result waits for a cluster's controller */
 
 struct hold {
     struct pool_link *link; /* NULL while musterd is away */
+    char *cluster; /* or NULL */
+    char *frequency;
     char *token;
     json_t *granted; /* the reply */
     char *waiting_for;
@@ -30,7 +33,6 @@ struct hold {
     struct ev_loop *loop;
     ev_io readable;
     ev_timer retry;
-    struct frame_reader reader;
     void (*revoked)(void *context, const char *reason);
     void (*signalled)(void *context, int number);
     void *context;
@@ -109,9 +111,12 @@ static json_t *describe(const struct hold *hold, const struct request *request,
 /* While the pool's address stands, its musterd may come back, and the token finds the job again. */
 static int await_pool(struct hold *hold, struct error *error)
 {
-    if (getenv(POOL_RELAY_VARIABLE))
+    if (hold->cluster ? getenv(POOL_JOB_VARIABLE) : getenv(POOL_RELAY_VARIABLE))
         return (hold->link = pool_link_open(error)) ? 0 : -1;
-    fputs("muster: the pool is away; waiting for 'muster pool start' to bring it back\n", stderr);
+    if (hold->cluster)
+        fprintf(stderr, "muster: the cluster %s is away; waiting for it\n", hold->cluster);
+    else
+        fputs("muster: the pool is away; waiting for 'muster pool start' to bring it back\n", stderr);
     do
         usleep((useconds_t)(2 * FIRST_PAUSE * 1e6));
     while (!(hold->link = pool_link_try(error)) && pool_exists());
@@ -129,8 +134,11 @@ struct hold *hold_take(const struct request *request, const struct demand *deman
     }
     struct hold *hold = xcalloc(1, sizeof *hold);
     hold->token = token_create(32);
+    hold->frequency = request->frequency ? xstrdup(request->frequency) : NULL;
+    if ((hold->cluster = pool_cluster()))
+        setenv(SITE_CLUSTER_VARIABLE, hold->cluster, 1);
     if ((hold->link = pool_link_open(error)) ||
-        (is_step && !getenv(POOL_RELAY_VARIABLE) && await_pool(hold, error) == 0))
+        (is_step && !hold->cluster && !getenv(POOL_RELAY_VARIABLE) && await_pool(hold, error) == 0))
         while (!(hold->granted = ask(hold, POOL_HOLD, describe(hold, request, demand), error)) &&
                !hold->link && await_pool(hold, error) == 0)
             continue;
@@ -157,6 +165,36 @@ static void leave_word(const struct hold *hold, const json_t *release)
     free(folder);
 }
 
+static void tell_again(struct hold *hold, json_t *release)
+{
+    resume(hold);
+    if (hold->link)
+        json_decref(ask(hold, POOL_RELEASE, json_incref(release), &(struct error){0}));
+}
+
+/* A launch has its signals blocked. */
+static bool is_interrupted(void)
+{
+    sigset_t pending;
+
+    sigpending(&pending);
+    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+}
+
+/* A user can leave nothing in a cluster's state folder. */
+static void insist(struct hold *hold, json_t *release)
+{
+    double deadline = route_clock() + RELEASE_SECONDS;
+
+    fprintf(stderr, "muster: the cluster %s is away; waiting up to %g s to tell it how %s has ended\n", hold->cluster, RELEASE_SECONDS, hold_id(hold));
+    while (!hold->link && route_clock() < deadline && !is_interrupted()) {
+        usleep((useconds_t)(2 * FIRST_PAUSE * 1e6));
+        tell_again(hold, release);
+    }
+    if (!hold->link)
+        fprintf(stderr, "muster: the cluster will count %s as cancelled\n", hold_id(hold));
+}
+
 static void give_back(struct hold *hold, json_t *outcome)
 {
     json_t *release = identify(hold);
@@ -165,12 +203,11 @@ static void give_back(struct hold *hold, json_t *outcome)
     json_object_set_new(release, "outcome", outcome);
     if (hold->link)
         json_decref(ask(hold, POOL_RELEASE, json_incref(release), &ignored));
-    if (!hold->link) {
-        resume(hold);
-        if (hold->link)
-            json_decref(ask(hold, POOL_RELEASE, json_incref(release), &ignored));
-    }
     if (!hold->link)
+        tell_again(hold, release);
+    if (!hold->link && hold->cluster)
+        insist(hold, release);
+    else if (!hold->link)
         leave_word(hold, release);
     json_decref(release);
 }
@@ -184,7 +221,8 @@ void hold_release(struct hold *hold, json_t *outcome)
     if (outcome)
         give_back(hold, outcome);
     pool_link_close(hold->link);
-    frame_reader_release(&hold->reader);
+    free(hold->cluster);
+    free(hold->frequency);
     json_decref(hold->granted);
     free(hold->token);
     free(hold->waiting_for);
@@ -200,6 +238,11 @@ const char *hold_id(const struct hold *hold)
 const json_t *hold_grant(const struct hold *hold)
 {
     return json_object_get(hold->granted, "grant");
+}
+
+const char *hold_cluster(const struct hold *hold)
+{
+    return hold->cluster;
 }
 
 double hold_time_limit(const struct hold *hold)
@@ -219,13 +262,25 @@ static int read_door(const json_t *door, json_t *targets, struct error *error)
     return -1;
 }
 
+/* Takes the reference to the body. It asks again when musterd has been restarted meanwhile. */
+static json_t *ask_holding(struct hold *hold, int type, json_t *body, struct error *error)
+{
+    json_t *reply = NULL;
+
+    while (!(reply = ask(hold, type, json_incref(body), error)) && !hold->link && await_pool(hold, error) == 0) {
+        json_decref(ask(hold, POOL_RESUME, identify(hold), error));
+        if (!hold->link)
+            break;
+    }
+    json_decref(body);
+    return reply;
+}
+
 json_t *hold_open(struct hold *hold, const struct strv *nodes, const char *command,
                   struct error *error)
 {
-    json_t *reply = ask(hold, POOL_OPEN,
-                        json_pack("{ss so ss}", "id", hold_id(hold), "nodes", wire_from_strv(nodes),
-                                  "command", command),
-                        error);
+    json_t *body = json_pack("{ss so ss so}", "id", hold_id(hold), "nodes", wire_from_strv(nodes), "command", command, "frequency", wire_from_text(hold->frequency));
+    json_t *reply = ask_holding(hold, POOL_OPEN, body, error);
     const json_t *doors = json_object_get(reply, "doors");
     json_t *targets = json_object();
     int result = reply ? 0 : -1;
@@ -272,17 +327,8 @@ static void on_retry(struct ev_loop *loop, ev_timer *watcher, int events)
 static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 {
     struct hold *hold = watcher->data;
-    struct frame *frame = NULL;
-    struct error ignored;
-    ssize_t got;
+    struct frame *frame = pool_link_receive(hold->link, &(struct error){0});
 
-    do {
-        size_t wanted;
-        char *space = frame_reader_space(&hold->reader, &wanted);
-
-        got = recv(watcher->fd, space, wanted, MSG_WAITALL);
-    } while (got > 0 && frame_reader_advance(&hold->reader, (size_t)got, &frame, &ignored) == 0 &&
-             !frame);
     if (frame) {
         if (frame_type(frame) == POOL_SIGNAL)
             take_signal(hold, frame_body(frame));
@@ -291,7 +337,6 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
         frame_unref(frame);
     } else {
         ev_io_stop(loop, watcher);
-        frame_reader_release(&hold->reader);
         pool_link_close(hold->link);
         hold->link = NULL;
     }

@@ -8,7 +8,7 @@
 struct hold;
 
 /* Blocks until the demand is granted, and says on stderr what it waits for. The request gives the
- * name, partition, reservation, priority, time limit and `immediate`. */
+ * name, partition, reservation, priority, time limit and `immediate`. On a cluster it sets SITE_CLUSTER_VARIABLE. */
 struct hold *hold_take(const struct request *request, const struct demand *demand,
                        struct error *error);
 
@@ -19,6 +19,8 @@ void hold_release(struct hold *hold, json_t *outcome);
 /* The ID and the GRANT of protocol.h. They belong to the hold. */
 const char *hold_id(const struct hold *hold);
 const json_t *hold_grant(const struct hold *hold);
+/* The name of the cluster, or NULL for a user's own pool. */
+const char *hold_cluster(const struct hold *hold);
 /* In seconds from the grant; 0 for none. */
 double hold_time_limit(const struct hold *hold);
 

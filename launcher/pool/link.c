@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "alloc/site.h"
@@ -13,8 +13,10 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/pool/route.h"
+#include "launcher/site/approach.h"
 
 enum {
+    CLUSTER_SECONDS = 10, /* for a controller to admit a command */
     STOPPED_SECONDS = 2,      /* of silence from a server that a signal has stopped */
     SILENT_SECONDS = 30,      /* from one that may only be busy */
     AWAY_SECONDS = 24 * 3600, /* for which a job waits for musterd to come back */
@@ -23,6 +25,8 @@ enum {
 
 struct pool_link {
     int fd;
+    struct seal *seal; /* these two are NULL for a user's own pool */
+    char *cluster;
     pid_t server; /* where it is on this host */
     pid_t shell;  /* where it is on another */
     pid_t opener;
@@ -61,18 +65,48 @@ static bool is_switched_off(void)
     return variable(POOL_VARIABLE) && strcmp(variable(POOL_VARIABLE), "none") == 0;
 }
 
-bool pool_exists(void)
+static bool has_address(void)
 {
-    if (is_switched_off())
-        return false;
-    if (variable(POOL_RELAY_VARIABLE))
-        return true;
     char *folder = pool_folder();
     char *path = xasprintf("%s/" POOL_ADDRESS_FILE, folder);
     bool exists = access(path, F_OK) == 0;
 
     free(path);
     free(folder);
+    return exists;
+}
+
+char *pool_cluster(void)
+{
+    if (is_switched_off())
+        return NULL;
+    if (variable(SITE_CLUSTER_VARIABLE))
+        return xstrdup(variable(SITE_CLUSTER_VARIABLE));
+    if (variable(POOL_RELAY_VARIABLE) || variable(POOL_VARIABLE) || site_job_id())
+        return NULL;
+    char *name = charter_default_name();
+    if (name && !has_address())
+        return name;
+    free(name);
+    return NULL;
+}
+
+void pool_choose_own(void)
+{
+    char *folder = pool_folder();
+
+    unsetenv(SITE_CLUSTER_VARIABLE);
+    if (!variable(POOL_VARIABLE))
+        setenv(POOL_VARIABLE, folder, 1);
+    free(folder);
+}
+
+bool pool_exists(void)
+{
+    char *cluster = pool_cluster();
+    bool exists = cluster || (!is_switched_off() && (variable(POOL_RELAY_VARIABLE) || has_address()));
+
+    free(cluster);
     return exists;
 }
 
@@ -93,8 +127,10 @@ static int await(const struct pool_link *link, short event, struct error *error)
     }
 }
 
-static int hung_up(struct error *error)
+static int hung_up(const struct pool_link *link, struct error *error)
 {
+    if (link->cluster)
+        return error_set(error, "the link to the cluster %s has closed", link->cluster);
     return error_set(error, "the link to the pool has closed; if musterd has ended, "
                             "'muster pool start' brings it back");
 }
@@ -102,33 +138,25 @@ static int hung_up(struct error *error)
 static int send_frame(const struct pool_link *link, const struct frame *frame, struct error *error)
 {
     for (size_t done = 0; done < frame_size(frame);) {
-        ssize_t sent = send(link->fd, frame_bytes(frame) + done, frame_size(frame) - done,
-                            MSG_NOSIGNAL | MSG_DONTWAIT);
+        ssize_t sent = seal_write(link->seal, link->fd, frame_bytes(frame) + done, frame_size(frame) - done);
 
         if (sent >= 0)
             done += (size_t)sent;
         else if (errno != EAGAIN)
-            return hung_up(error);
+            return hung_up(link, error);
         else if (await(link, POLLOUT, error) < 0)
             return -1;
     }
     return 0;
 }
 
-static struct frame *receive_frame(const struct pool_link *link, struct error *error)
+struct frame *pool_link_receive(const struct pool_link *link, struct error *error)
 {
     struct frame_reader reader = {0};
     struct frame *frame = NULL;
 
-    for (int result = 0; result == 0 && !frame;) {
-        size_t wanted;
-        char *space = frame_reader_space(&reader, &wanted);
-        ssize_t got = recv(link->fd, space, wanted, MSG_DONTWAIT);
-
-        result = got > 0 ? frame_reader_advance(&reader, (size_t)got, &frame, error)
-                 : got < 0 && errno == EAGAIN ? await(link, POLLIN, error)
-                                              : hung_up(error);
-    }
+    for (int result = 0; result == 0 && !frame;)
+        result = route_receive(link->seal, link->fd, &reader, &frame, error) < 0 ? hung_up(link, error) : frame ? 0 : await(link, POLLIN, error);
     frame_reader_release(&reader);
     return frame;
 }
@@ -152,11 +180,16 @@ json_t *pool_link_ask(struct pool_link *link, int type, json_t *body, const void
     struct frame *frame = frame_create(type, ++link->requests, 0, body, data, size);
     json_t *reply = NULL;
 
+    if (link->cluster && frame_size(frame) > SITE_MOST_REQUEST_BYTES) {
+        error_set(error, "a cluster takes no request of over %d MiB", SITE_MOST_REQUEST_BYTES >> 20);
+        frame_unref(frame);
+        return NULL;
+    }
     link->is_patient = type == POOL_HOLD || type == POOL_WAIT;
     link->is_broken = send_frame(link, frame, error) < 0;
     frame_unref(frame);
     for (bool is_last = false; !link->is_broken && !is_last; frame_unref(frame)) {
-        link->is_broken = !(frame = receive_frame(link, error));
+        link->is_broken = !(frame = pool_link_receive(link, error));
         is_last = frame && frame_type(frame) == POOL_REPLY && frame_to(frame) == link->requests;
         if (is_last)
             reply = read_reply(frame, error);
@@ -213,11 +246,58 @@ static int open_by_address(struct pool_link *link, struct error *error)
     return link->fd < 0 ? -1 : 0;
 }
 
+struct pool_link *pool_link_open_cluster(const struct charter *charter, double seconds, struct error *error)
+{
+    int fd = approach_controller(charter, "", seconds, error);
+
+    if (fd < 0)
+        return NULL;
+    struct pool_link *link = xmalloc(sizeof *link);
+    *link = (struct pool_link){fd, seal_detach(fd), xstrdup(charter->name)};
+    return link;
+}
+
+static struct pool_link *open_named(const char *name, bool waits, struct error *error)
+{
+    struct charter *charter = charter_find(name, error);
+    double deadline = route_clock() + (waits && variable(POOL_JOB_VARIABLE) ? AWAY_SECONDS : 0);
+    struct pool_link *link = NULL;
+
+    for (int tries = 0; charter && !(link = pool_link_open_cluster(charter, waits ? CLUSTER_SECONDS : 1, error)) && route_clock() < deadline; tries++) {
+        if (tries == 0)
+            fprintf(stderr, "muster: %s; trying again\n", error->text);
+        usleep((useconds_t)MIN(tries + 1, 10) * RETRY_MICROSECONDS);
+    }
+    charter_destroy(charter);
+    return link;
+}
+
+/* Where there are several clusters and none is the default, a missing pool is not the cause. */
+static void point_to_clusters(struct error *error)
+{
+    struct strv names = {0};
+
+    if (!variable(POOL_VARIABLE) && !pool_exists())
+        charter_list(&names);
+    char *list = strv_join(&names, ", ");
+    if (names.count > 0)
+        error_set(error, "%s, or set " SITE_CLUSTER_VARIABLE " to one of: %s", error->text, list);
+    free(list);
+    strv_release(&names);
+}
+
 static struct pool_link *open_link(bool waits, struct error *error)
 {
     if (is_switched_off()) {
         error_set(error, "this needs a pool, and " POOL_VARIABLE " is 'none'");
         return NULL;
+    }
+    char *cluster = pool_cluster();
+    if (cluster) {
+        struct pool_link *link = open_named(cluster, waits, error);
+
+        free(cluster);
+        return link;
     }
     struct pool_link *link = xcalloc(1, sizeof *link);
     const char *relay = variable(POOL_RELAY_VARIABLE);
@@ -225,6 +305,7 @@ static struct pool_link *open_link(bool waits, struct error *error)
     link->opener = getpid();
     if ((relay ? open_relay(link, relay, waits, error) : open_by_address(link, error)) == 0)
         return link;
+    point_to_clusters(error);
     free(link);
     return NULL;
 }
@@ -246,6 +327,8 @@ void pool_link_close(struct pool_link *link)
     close(link->fd);
     if (link->opener == getpid())
         route_end_shell(link->shell);
+    seal_destroy(link->seal);
+    free(link->cluster);
     free(link);
 }
 
@@ -257,4 +340,9 @@ bool pool_link_is_broken(const struct pool_link *link)
 int pool_link_fd(const struct pool_link *link)
 {
     return link->fd;
+}
+
+const char *pool_link_cluster(const struct pool_link *link)
+{
+    return link->cluster;
 }

@@ -1,11 +1,12 @@
-/* A command's connection to its pool: directly, through the node's daemon inside a job, or from
- * another host through the remote shell. Calls block, and none waits for ever on a dead pool. */
+/* A command's connection to a cluster, or to the user's own pool: directly, through the node's daemon inside a job, or from another host through the remote shell. Calls block, and none waits for ever on a dead pool. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/frame.h"
 #include "launcher/pool/protocol.h"
+#include "launcher/site/charter.h"
+#include "launcher/site/protocol.h"
 
 struct pool_link;
 
@@ -13,14 +14,25 @@ struct pool_link;
  * allocation after it. The caller frees it. */
 char *pool_folder(void);
 
-/* Whether this process is inside a pool's job, or the folder has an address. It is false while
- * POOL_VARIABLE is "none". Without a pool it costs one failed system call. */
+/* The cluster that pool_link_open() goes to, for the caller to free, or NULL. That is the one in
+ * SITE_CLUSTER_VARIABLE; or the default one, unless a pool of the user's own runs or is named, or
+ * this is another manager's job. */
+char *pool_cluster(void);
+
+/* From now on, this process and its children go to the user's own pool. */
+void pool_choose_own(void);
+
+/* Whether there is such a cluster, this process is inside a pool's job, or the folder has an
+ * address. It is false while POOL_VARIABLE is "none". Without any it costs two failed system calls. */
 bool pool_exists(void);
 
 /* The error says what to do: that there is no pool, or that `muster pool start` brings it back. */
 struct pool_link *pool_link_open(struct error *error);
 /* The same, but inside a job it does not wait for a musterd that is away. */
 struct pool_link *pool_link_try(struct error *error);
+/* To any cluster: one of charter_list() and charter_find(), or by its address with
+ * charter_create(). It fails if the controller has not admitted it within so many seconds. */
+struct pool_link *pool_link_open_cluster(const struct charter *charter, double seconds, struct error *error);
 /* In a forked child it leaves the remote shell alone. */
 void pool_link_close(struct pool_link *link);
 
@@ -34,6 +46,10 @@ json_t *pool_link_ask(struct pool_link *link, int type, json_t *body, const void
 /* Whether the last failure was the link's, and not a refusal. */
 bool pool_link_is_broken(const struct pool_link *link);
 
-/* For an event loop, which may use it in place of pool_link_ask() from then on: a socket that stays
- * the link's. No byte past the last reply has been read from it. */
+/* For an event loop: a socket that stays the link's. When it is readable, take the next frame, which
+ * is the caller's, with pool_link_receive(). */
 int pool_link_fd(const struct pool_link *link);
+struct frame *pool_link_receive(const struct pool_link *link, struct error *error);
+
+/* The name of the cluster, which belongs to the link, or NULL for a user's own pool. */
+const char *pool_link_cluster(const struct pool_link *link);

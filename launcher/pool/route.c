@@ -70,6 +70,12 @@ bool route_is_remote(const json_t *address)
 
 int route_connect(const char *name, pid_t *server, struct error *error)
 {
+    return route_connect_to(name, geteuid(), CONNECT_SECONDS, server, error);
+}
+
+int route_connect_to(const char *name, uid_t owner, double seconds, pid_t *server, struct error *error)
+{
+    long microseconds = (long)(seconds * 1e6) + 1;
     struct sockaddr_un place = {.sun_family = AF_UNIX};
     size_t length = strnlen(name, sizeof place.sun_path - 1);
     socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
@@ -80,12 +86,12 @@ int route_connect(const char *name, pid_t *server, struct error *error)
         return error_system(error, "cannot make a socket");
     memcpy(place.sun_path + 1, name, length);
     /* This bounds the wait where the server's backlog is full. */
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){CONNECT_SECONDS},
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){microseconds / 1000000, microseconds % 1000000},
                sizeof(struct timeval));
     if (connect(fd, (struct sockaddr *)&place, size) < 0 ||
         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0) {
         error_system(error, "the pool takes no connection");
-    } else if (peer.uid != geteuid()) {
+    } else if (peer.uid != owner) {
         error_set(error, "the pool's socket belongs to user %u, and only its owner can use a pool",
                   peer.uid);
         errno = EACCES;
@@ -97,6 +103,23 @@ int route_connect(const char *name, pid_t *server, struct error *error)
     close(fd);
     errno = cause;
     return -1;
+}
+
+int route_receive(struct seal *seal, int fd, struct frame_reader *reader, struct frame **frame, struct error *error)
+{
+    for (*frame = NULL; !*frame;) {
+        size_t wanted;
+        char *space = frame_reader_space(reader, &wanted);
+        ssize_t got = seal_read(seal, fd, space, wanted);
+
+        if (got < 0 && errno == EAGAIN)
+            return 0;
+        if (got <= 0)
+            return error_set(error, "the link has closed");
+        if (frame_reader_advance(reader, (size_t)got, frame, error) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 int route_check_awake(pid_t server, struct error *error)

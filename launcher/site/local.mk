@@ -1,1 +1,29 @@
 site_libs += $(SODIUM_LIBS)
+AM_CPPFLAGS += -DSYSCONFDIR='"$(sysconfdir)"'
+
+libmuster_a_SOURCES += \
+	base/seal.c base/seal.h \
+	launcher/site/approach.c launcher/site/approach.h \
+	launcher/site/charter.c launcher/site/charter.h \
+	launcher/site/credential.c launcher/site/credential.h \
+	launcher/site/custody.c launcher/site/custody.h \
+	launcher/site/estate.c launcher/site/estate.h \
+	launcher/site/handshake.c launcher/site/handshake.h \
+	launcher/site/protocol.h \
+	launcher/site/suites.c launcher/site/suites.h \
+	launcher/site/uplink.c launcher/site/uplink.h \
+	launcher/site/warden/orders.c launcher/site/warden/orders.h \
+	launcher/usage/cgroup.h
+
+musterd_SOURCES += launcher/site/portal.c launcher/site/portal.h
+
+bin_PROGRAMS += muster-warden
+muster_warden_SOURCES = \
+	launcher/site/warden/enclosure.c launcher/site/warden/enclosure.h \
+	launcher/site/warden/guard.c launcher/site/warden/guard.h \
+	launcher/site/warden/identity.c launcher/site/warden/identity.h \
+	launcher/site/warden/main.c
+muster_warden_LDADD = $(muster_LDADD)
+
+more_tests += tests/cluster.bats
+EXTRA_DIST += tests/site.bash

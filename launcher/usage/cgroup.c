@@ -23,6 +23,7 @@
 #include "base/strv.h"
 #include "base/token.h"
 #include "launcher/usage/backend.h"
+#include "launcher/usage/cgroup.h"
 
 #define NOTE "cgroup" /* in the scratch folder: a link to the job's group */
 #define PREFIX "muster-"
@@ -45,7 +46,7 @@ static bool is_cgroup(const char *path)
     return statfs(path, &system) == 0 && system.f_type == CGROUP2_SUPER_MAGIC;
 }
 
-static char *find_own_group(struct error *error)
+char *cgroup_find_own(struct error *error)
 {
     const char *mount = is_cgroup("/sys/fs/cgroup")           ? "/sys/fs/cgroup"
                         : is_cgroup("/sys/fs/cgroup/unified") ? "/sys/fs/cgroup/unified"
@@ -161,7 +162,7 @@ static void destroy(void *self)
 
 static void *create(const struct tracker_setting *setting, struct error *error)
 {
-    char *own = find_own_group(error);
+    char *own = cgroup_find_own(error);
 
     if (!own || check_own_group(own, error) < 0) {
         free(own);

@@ -1,6 +1,7 @@
 #include "launcher/usage/energy.h"
 
 #include <glob.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -36,6 +37,15 @@ static bool is_wanted(const char *name, bool platform)
                : strncmp(name, "package-", strlen("package-")) == 0 || strcmp(name, "dram") == 0;
 }
 
+static void add_zone(struct energy *energy, const char *path)
+{
+    struct zone zone = {xstrdup(path), knob_number(path, "max_energy_range_uj"), knob_number(path, "energy_uj")};
+
+    energy->spoilt |= zone.last < 0;
+    energy->zones = xextend(energy->zones, energy->count, sizeof *energy->zones);
+    energy->zones[energy->count++] = zone;
+}
+
 static void add_zones(struct energy *energy, const glob_t *all, const char *driver, bool platform)
 {
     for (size_t i = 0; i < all->gl_pathc; i++) {
@@ -43,14 +53,8 @@ static void add_zones(struct energy *energy, const glob_t *all, const char *driv
         char *name =
             strncmp(basename(path), driver, strlen(driver)) == 0 ? knob_read(path, "name") : NULL;
 
-        if (name && is_wanted(name, platform)) {
-            struct zone zone = {xstrdup(path), knob_number(path, "max_energy_range_uj"),
-                                knob_number(path, "energy_uj")};
-
-            energy->spoilt |= zone.last < 0;
-            energy->zones = xextend(energy->zones, energy->count, sizeof *energy->zones);
-            energy->zones[energy->count++] = zone;
-        }
+        if (name && is_wanted(name, platform))
+            add_zone(energy, path);
         free(name);
     }
 }
@@ -101,14 +105,17 @@ struct energy *energy_create(struct ev_loop *loop)
     double period = LONGEST_PERIOD;
 
     energy->loop = loop;
-    find_zones(energy);
+    if (getenv(ENERGY_VARIABLE))
+        add_zone(energy, getenv(ENERGY_VARIABLE));
+    else
+        find_zones(energy);
     for (size_t i = 0; i < energy->count; i++)
         if (energy->zones[i].range > 0)
             period = MIN(period, (double)energy->zones[i].range / MOST_MICROWATTS);
     period = MAX(period, SHORTEST_PERIOD);
     ev_timer_init(&energy->timer, on_timer, period, period);
     energy->timer.data = energy;
-    if (energy->count > 0 && !energy->spoilt)
+    if (energy_is_counted(energy))
         ev_timer_start(loop, &energy->timer);
     return energy;
 }
@@ -133,4 +140,25 @@ double energy_joules(struct energy *energy)
     for (size_t i = 0; i < energy->count; i++)
         microjoules += (double)energy->zones[i].total;
     return microjoules > 0 ? microjoules / 1e6 : -1;
+}
+
+bool energy_is_counted(const struct energy *energy)
+{
+    return energy->count > 0 && !energy->spoilt;
+}
+
+/* An empty file reads as unknown. */
+void energy_publish(struct energy *energy, const char *folder)
+{
+    char *path = xasprintf("%s/energy_uj", folder);
+    char *fresh = xasprintf("%s.new", path);
+    double joules = energy_joules(energy);
+    FILE *file = fopen(fresh, "we");
+
+    if (file && !energy->spoilt && (joules >= 0 || energy->zones->total == 0))
+        fprintf(file, "%.0f\n", MAX(joules, 0) * 1e6);
+    if (file && fclose(file) == 0)
+        rename(fresh, path);
+    free(fresh);
+    free(path);
 }

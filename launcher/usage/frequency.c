@@ -314,6 +314,10 @@ static int set_cpu(struct frequency *frequency, int cpu, hwloc_bitmap_t members,
 
 int frequency_apply(struct frequency *frequency, hwloc_const_bitmap_t cpus, struct error *error)
 {
+    const char *note = getenv(FREQUENCY_VARIABLE);
+
+    if (note)
+        return *note ? error_set(error, "%s", note) : 0;
     hwloc_bitmap_t members = xcheck(hwloc_bitmap_alloc());
     hwloc_bitmap_t failed = xcheck(hwloc_bitmap_alloc());
     struct error later;

@@ -9,6 +9,9 @@
 
 #include "launcher/usage/speed.h"
 
+/* Set where a cluster's warden has applied the request already: to what it could not do, or "". */
+#define FREQUENCY_VARIABLE "MUSTER_FREQUENCY_SET"
+
 struct frequency;
 
 /* `folder` is the job's scratch folder, where the old settings are noted before any change. */

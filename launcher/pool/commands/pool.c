@@ -65,11 +65,15 @@ static int revive_if_dead(struct error *error)
 
 static int stop(json_t *body, struct error *error)
 {
+    bool is_cluster = getenv(SITE_CLUSTER_VARIABLE) && *getenv(SITE_CLUSTER_VARIABLE);
+
+    if (!is_cluster) /* the default cluster is not stopped by mistake */
+        pool_choose_own();
     if (!pool_exists()) {
         fputs("muster: no pool is running\n", stderr);
         return 0;
     }
-    if (wire_bool(body, "force") && revive_if_dead(error) < 0)
+    if (!is_cluster && wire_bool(body, "force") && revive_if_dead(error) < 0)
         return -1;
     struct pool_link *link = pool_link_open(error);
     json_t *reply =

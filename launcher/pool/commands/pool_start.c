@@ -136,6 +136,7 @@ int pool_start(int argc, char **argv)
     struct start start = {.folder = pool_folder(), .request = request_create()};
     struct error error;
 
+    pool_choose_own();
     strv_add(&start.words, argv[0]);
     int parsed = client_parse(&table, (struct option_group[]){{table.rows, &start}, {0}}, argc,
                               argv, NULL, &error);
