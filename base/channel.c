@@ -44,7 +44,9 @@ static bool write_some(struct channel *channel)
 
         pieces[count] = (struct iovec){(char *)frame_bytes(frame) + skip, frame_size(frame) - skip};
     } while (++count < most && count < channel->unsent.count);
-    ssize_t written = channel->seal ? seal_write(channel->seal, channel->writable.fd, pieces->iov_base, pieces->iov_len) : writev(channel->writable.fd, pieces, (int)count);
+    ssize_t written = channel->seal ? seal_write(channel->seal, channel->writable.fd,
+                                                 pieces->iov_base, pieces->iov_len)
+                                    : writev(channel->writable.fd, pieces, (int)count);
     if (written < 0) {
         if (errno != EAGAIN && errno != EINTR)
             discard_unsent(channel);
@@ -108,7 +110,8 @@ static bool check_read(struct channel *channel, ssize_t got)
     else if (got == 0 || errno == ECONNRESET)
         report_closed(channel, CHANNEL_CLOSED);
     else if (errno != EAGAIN && errno != EINTR)
-        report_closed(channel, errno == EBADMSG ? "a message was changed on its way" : strerror(errno));
+        report_closed(channel,
+                      errno == EBADMSG ? "a message was changed on its way" : strerror(errno));
     return got > 0;
 }
 
@@ -122,7 +125,8 @@ static void on_sealed(struct ev_loop *loop, ev_io *watcher, int events)
         char *space = frame_reader_space(&channel->reader, &wanted);
 
         got = seal_read(channel->seal, watcher->fd, space, wanted);
-    } while (check_read(channel, got) && advance(channel, (size_t)got) && seal_has_more(channel->seal));
+    } while (check_read(channel, got) && advance(channel, (size_t)got) &&
+             seal_has_more(channel->seal));
 }
 
 /* A large frame is read straight into place, and small ones behind it come with the same call. */

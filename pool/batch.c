@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/pool/protocol.h"
+#include "launcher/pool/surroundings.h"
 #include "launcher/site/protocol.h"
 #include "pool/course.h"
 #include "pool/doors.h"
@@ -25,13 +26,9 @@ static json_t *list_variables(const struct job *job, const json_t *terms)
     struct strv env = {0};
     char *name = wire_text(terms, "name");
     char *folder = folder_path(job->pool->folder, NULL);
-    json_t *nodes = job_list_nodes(job);
 
-    env_set(&env, "MUSTER_JOB_ID", "%s", id_format(job->id).text);
-    env_set(&env, POOL_JOB_VARIABLE, "%s", id_format(job->id).text);
+    surroundings_describe(id_format(job->id).text, job->partition, job->grant, &env);
     env_set(&env, "MUSTER_JOB_NAME", "%s", name);
-    env_set(&env, "MUSTER_NODELIST", "%s", json_string_value(nodes));
-    env_set(&env, "MUSTER_NTASKS", "%d", job_count_granted(job, "ranks"));
     if (job->pool->cluster)
         env_set(&env, SITE_CLUSTER_VARIABLE, "%s", job->pool->cluster);
     else
@@ -42,7 +39,7 @@ static json_t *list_variables(const struct job *job, const json_t *terms)
     }
     json_t *variables = wire_from_strv(&env);
     strv_release(&env);
-    json_decref(nodes);
+
     free(folder);
     free(name);
     return variables;
@@ -60,6 +57,8 @@ void batch_send(struct job *job)
         return;
     }
     json_t *terms = job_terms(job);
+    if (job->pool->cluster && wire_real(terms, "grace") > SITE_MOST_GRACE)
+        json_object_set_new(terms, "grace", json_real(SITE_MOST_GRACE));
     job->told = true;
     member_send(
         node, POOL_RUN,

@@ -20,7 +20,8 @@ static bool is_journal(void)
 
     if (!stream || fstat(STDERR_FILENO, &status) < 0)
         return false;
-    snprintf(own, sizeof own, "%llu:%llu", (unsigned long long)status.st_dev, (unsigned long long)status.st_ino);
+    snprintf(own, sizeof own, "%llu:%llu", (unsigned long long)status.st_dev,
+             (unsigned long long)status.st_ino);
     return strcmp(stream, own) == 0;
 }
 

@@ -66,9 +66,12 @@ static int parse(struct arguments *arguments, int argc, char **argv, struct erro
     if (word < argc)
         return error_set(error, "'%s' is not an option", argv[word]);
     const struct manager_options *options = &arguments->options;
-    if (options->cluster && (options->folder || options->hosts || options->rsh.count || options->is_private))
+    if (options->cluster &&
+        (options->folder || options->hosts || options->rsh.count || options->is_private))
         return error_set(error, "with --cluster, the file names the folder and the nodes");
-    return options->folder || options->cluster ? 0 : error_set(error, "--folder or --cluster is missing");
+    return options->folder || options->cluster
+               ? 0
+               : error_set(error, "--folder or --cluster is missing");
 }
 
 /* Every waiting command takes a descriptor, and every node three. */

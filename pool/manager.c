@@ -170,9 +170,11 @@ static int open_to_commands(struct manager *manager, struct error *error)
 {
     struct pool *pool = &manager->pool;
 
-    if (pool->cluster && !(manager->portal = portal_create(pool->loop, pool->charter, on_proven, manager, error)))
+    if (pool->cluster &&
+        !(manager->portal = portal_create(pool->loop, pool->charter, on_proven, manager, error)))
         return -1;
-    manager->server = server_create(pool->loop, pool->charter, requests_owner(pool->requests), error);
+    manager->server =
+        server_create(pool->loop, pool->charter, requests_owner(pool->requests), error);
     if (!manager->server)
         return -1;
     return folder_publish(pool->folder,
@@ -191,7 +193,8 @@ static int read_charter(struct manager *manager, const char *path, struct error 
     if (!charter || charter_uid(charter, &uid, error) < 0)
         return -1;
     if (uid != geteuid())
-        return error_set(error, "the controller of %s must run as the user '%s'", charter->name, charter->user);
+        return error_set(error, "the controller of %s must run as the user '%s'", charter->name,
+                         charter->user);
     manager->pool.charter = charter;
     manager->pool.cluster = charter->name;
     unsetenv("MUSTER_SYSROOT");
@@ -205,10 +208,13 @@ struct manager *manager_create(const struct manager_options *options, struct err
 
     manager->is_private = options->is_private;
     pool->since = ev_time();
-    if ((!options->cluster || read_charter(manager, options->cluster, error) == 0) && read_node_timeout(pool, error) == 0 && open_loop(manager, error) == 0 &&
-        (pool->folder = folder_open(pool->charter ? pool->charter->state : options->folder, error)) &&
+    if ((!options->cluster || read_charter(manager, options->cluster, error) == 0) &&
+        read_node_timeout(pool, error) == 0 && open_loop(manager, error) == 0 &&
+        (pool->folder =
+             folder_open(pool->charter ? pool->charter->state : options->folder, error)) &&
         open_store(manager, &options->rsh, error) == 0 &&
-        create_parts(pool, pool->charter ? pool->charter->nodes : options->hosts, error) == 0 && open_to_commands(manager, error) == 0)
+        create_parts(pool, pool->charter ? pool->charter->nodes : options->hosts, error) == 0 &&
+        open_to_commands(manager, error) == 0)
         return manager;
     manager_destroy(manager);
     return NULL;

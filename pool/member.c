@@ -332,7 +332,8 @@ void member_dismiss(struct member *member)
     member->dismissed = true;
     if (!member->pool->cluster) /* whose daemons stay, and go on calling */
         member_send(member, POOL_LEAVE, json_object());
-    set_absence(member, !member->pool->cluster && (member->up || member->joining) ? FAREWELL_SECONDS : 0);
+    set_absence(member,
+                !member->pool->cluster && (member->up || member->joining) ? FAREWELL_SECONDS : 0);
     member->up = false;
     finish_joining(member);
 }
@@ -374,9 +375,9 @@ struct member *member_create(struct pool *pool, const char *name, json_t *settin
 
     *member = (struct member){pool, xstrdup(name), settings, xstrdup(instance), .joining = true};
     member->unconfirmed = json_array();
-    member->tether =
-        tether_create(pool->loop, reach_setup(pool, target), pool->cluster ? NULL : json_incref(target),
-                      (struct tether_owner){on_connected, on_frame, on_broken, member});
+    member->tether = tether_create(
+        pool->loop, reach_setup(pool, target), pool->cluster ? NULL : json_incref(target),
+        (struct tether_owner){on_connected, on_frame, on_broken, member});
     json_decref(target);
     ev_init(&member->absence, on_absence);
     member->absence.data = member;

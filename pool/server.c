@@ -76,9 +76,11 @@ static void on_gone(void *context, struct client *client, bool left)
 /* A new socket has room for it. */
 static bool greet(int fd, const char *refusal)
 {
-    struct frame *frame = frame_create(POOL_REPLY, 0, 0, json_pack("{ss*}", "error", refusal), NULL, 0);
+    struct frame *frame =
+        frame_create(POOL_REPLY, 0, 0, json_pack("{ss*}", "error", refusal), NULL, 0);
     struct seal *seal = seal_detach(fd);
-    bool is_sent = seal_write(seal, fd, frame_bytes(frame), frame_size(frame)) == (ssize_t)frame_size(frame);
+    bool is_sent =
+        seal_write(seal, fd, frame_bytes(frame), frame_size(frame)) == (ssize_t)frame_size(frame);
 
     if (seal)
         seal_attach(fd, seal);
@@ -109,7 +111,8 @@ void server_admit(struct server *server, int fd, uid_t uid)
         error_set(&why, "you have %d links to it already, which is the limit", (int)user->links);
         server_turn_away(fd, why.text);
     } else if (server_welcome(fd) == 0) {
-        struct client *client = client_create(server->loop, fd, uid, (struct client_owner){on_request, on_gone, server});
+        struct client *client = client_create(server->loop, fd, uid,
+                                              (struct client_owner){on_request, on_gone, server});
 
         client_limit(client, &user->budget);
         user->links++;
@@ -151,14 +154,17 @@ static void on_rested(struct ev_loop *loop, ev_timer *watcher, int events)
 
 /* A pool's name is new each time, so nobody can sit on it. Somebody may on a cluster's: commands
  * then see that it is not the controller, and call the port. */
-struct server *server_create(struct ev_loop *loop, const struct charter *charter, struct client_owner owner, struct error *error)
+struct server *server_create(struct ev_loop *loop, const struct charter *charter,
+                             struct client_owner owner, struct error *error)
 {
     struct server *server = xmalloc(sizeof *server);
     char *token = token_create(24);
     struct rlimit files = {0};
 
     getrlimit(RLIMIT_NOFILE, &files);
-    *server = (struct server){loop, owner, charter ? charter_socket(charter) : xasprintf("musterd-%s", token), .is_cluster = charter != NULL, .most_links = MIN(files.rlim_cur / 4, MOST_LINKS)};
+    *server = (struct server){
+        loop, owner, charter ? charter_socket(charter) : xasprintf("musterd-%s", token),
+        .is_cluster = charter != NULL, .most_links = MIN(files.rlim_cur / 4, MOST_LINKS)};
     free(token);
     int fd = listener_open(server->name, error);
     ev_io_init(&server->listener, on_caller, fd, EV_READ);

@@ -8,7 +8,8 @@
 struct server;
 
 /* The charter is NULL for a user's pool. */
-struct server *server_create(struct ev_loop *loop, const struct charter *charter, struct client_owner owner, struct error *error);
+struct server *server_create(struct ev_loop *loop, const struct charter *charter,
+                             struct client_owner owner, struct error *error);
 
 /* Closes the clients that are left, without telling the owner. */
 void server_destroy(struct server *server);

@@ -10,7 +10,7 @@
 #define FIRST_PAUSE 0.1
 #define LONGEST_PAUSE 10.0
 #define JOINING_SECONDS 3.0 /* in which a daemon that calls by itself has tried twice */
-#define STEADY_SECONDS 2.0 /* a link that lasted so long has its pause reset */
+#define STEADY_SECONDS 2.0  /* a link that lasted so long has its pause reset */
 
 struct tether {
     struct ev_loop *loop;

@@ -1,5 +1,5 @@
-/* The link to one node's daemon, which is called again whenever it breaks or falls silent. A cluster's
- * daemons call by themselves. */
+/* The link to one node's daemon, which is called again whenever it breaks or falls silent. A
+ * cluster's daemons call by themselves. */
 #pragma once
 
 #include "base/channel.h"

@@ -13,11 +13,17 @@
 #include "base/token.h"
 #include "launcher/node/listener.h"
 #include "launcher/protocol.h"
+#include "launcher/tree/knock.h"
 
 enum {
-    KEY_DIGITS = 32,
     PATIENCE_SECONDS = 3600
 };
+
+int doorway_open(int *port, struct error *error)
+{
+    *port = 0;
+    return listener_open_port(port, error);
+}
 
 /* Slurm's nodes need not know each other by name, so there it is the address that faces srun. */
 static void find_own_address(char *text, size_t size)
@@ -54,7 +60,7 @@ static int announce(const char *name, const char *file, int port, const char *ke
 
 static bool brings_key(int connection, const char *key)
 {
-    char brought[KEY_DIGITS];
+    char brought[DOORWAY_KEY_DIGITS];
     int difference = 0;
 
     if (recv(connection, brought, sizeof brought, MSG_DONTWAIT) != sizeof brought)
@@ -64,6 +70,33 @@ static bool brings_key(int connection, const char *key)
     return difference == 0;
 }
 
+int doorway_admit(int listener, const char *key)
+{
+    int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+
+    if (connection < 0 || brings_key(connection, key))
+        return connection;
+    close(connection);
+    return -1;
+}
+
+static int admit_parent(int listener, const char *key)
+{
+    int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    struct knock call;
+    struct knock answer;
+
+    if (connection < 0)
+        return -1;
+    struct seal *seal = recv(connection, &call, sizeof call, MSG_DONTWAIT) == sizeof call ? knock_answer(key, &call, &answer) : NULL;
+    if (seal)
+        seal_attach(connection, seal);
+    if (seal && send(connection, &answer, sizeof answer, MSG_NOSIGNAL) == sizeof answer)
+        return connection;
+    seal_close(connection);
+    return -1;
+}
+
 /* The job has given up when stdin ends, or the announcement's file is taken away. */
 static int await_parent(int listener, const char *key, const char *file, struct error *error)
 {
@@ -71,12 +104,10 @@ static int await_parent(int listener, const char *key, const char *file, struct 
 
     for (time_t began = time(NULL); time(NULL) - began < PATIENCE_SECONDS;) {
         poll(watched, LENGTH(watched), 250);
-        int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+        int connection = admit_parent(listener, key);
 
-        if (connection >= 0 && brings_key(connection, key))
-            return connection;
         if (connection >= 0)
-            close(connection);
+            return connection;
         if (watched[1].revents || (file && access(file, F_OK) < 0))
             break;
     }
@@ -89,10 +120,10 @@ int doorway_wait(const char *name, const char *folder, struct error *error)
 
     if (!name && !(name = getenv("SLURMD_NODENAME")))
         return error_set(error, "--listen needs --name outside Slurm");
-    int listener = listener_open_port(&port, error);
+    int listener = doorway_open(&port, error);
     if (listener < 0)
         return -1;
-    char *key = token_create(KEY_DIGITS);
+    char *key = token_create(DOORWAY_KEY_DIGITS);
     char *file = folder ? xasprintf("%s/%s", folder, name) : NULL;
     int connection =
         announce(name, file, port, key, error) < 0 ? -1 : await_parent(listener, key, file, error);

@@ -156,7 +156,9 @@ void callers_adopt(struct callers *callers, int fd)
 {
     struct caller *caller = xmalloc(sizeof *caller);
 
-    *caller = (struct caller){callers, channel_create(callers->loop, fd, fd, (struct channel_owner){on_frame, on_closed, caller})};
+    *caller = (struct caller){
+        callers,
+        channel_create(callers->loop, fd, fd, (struct channel_owner){on_frame, on_closed, caller})};
     queue_push(&callers->all, caller);
 }
 

@@ -38,7 +38,8 @@ static const struct option_table table = {
 
 static int serve_cluster(struct daemon_setting *daemon, const char *file, struct error *error)
 {
-    json_t *inventory = (daemon->charter = charter_load(file, error)) ? inventory_take(error) : NULL;
+    json_t *inventory =
+        (daemon->charter = charter_load(file, error)) ? inventory_take(error) : NULL;
     int result = inventory ? 0 : -1;
 
     if (inventory)
@@ -55,8 +56,10 @@ static int run(struct node_command *command)
 
     if (command->is_runner)
         return runner_run();
-    daemon->relay = command->cluster ? xstrdup("") : xasprintf("muster-node-%s-%s", daemon->pool, daemon->node);
-    if ((command->cluster ? serve_cluster(daemon, command->cluster, &error) : bridge_run(daemon, &error)) == 0)
+    daemon->relay =
+        command->cluster ? xstrdup("") : xasprintf("muster-node-%s-%s", daemon->pool, daemon->node);
+    if ((command->cluster ? serve_cluster(daemon, command->cluster, &error)
+                          : bridge_run(daemon, &error)) == 0)
         return 0;
     fprintf(stderr, "muster: %s\n", error.text);
     return STATUS_ERROR;
@@ -70,7 +73,8 @@ int command_node(int argc, char **argv)
 
     if (parsed >= 0 && parsed < argc)
         parsed = error_set(&error, "unexpected word '%s'", argv[parsed]);
-    if (parsed >= 0 && !command.is_runner && !((command.daemon.pool || command.cluster) && command.daemon.node))
+    if (parsed >= 0 && !command.is_runner &&
+        !((command.daemon.pool || command.cluster) && command.daemon.node))
         parsed = error_set(&error, "--pool and --name are needed");
     int status = parsed < 0 ? options_status(parsed, argv[0], &error) : run(&command);
 

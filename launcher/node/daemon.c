@@ -74,7 +74,8 @@ static bool has_seen(const struct daemon *daemon, const char *id, int attempt)
     bool has_ended = json_object_get(daemon->unnoted, key) != NULL;
 
     free(key);
-    return has_ended || staff_runs(daemon->staff, id, attempt) || suites_run(daemon->suites, id, attempt);
+    return has_ended || staff_runs(daemon->staff, id, attempt) ||
+           suites_run(daemon->suites, id, attempt);
 }
 
 static void on_ended(void *context, const char *id, int attempt, json_t *outcome, const char *drain)
@@ -83,7 +84,8 @@ static void on_ended(void *context, const char *id, int attempt, json_t *outcome
 
     if (daemon->phase == VANISHING || (!drain && staff_runs(daemon->staff, id, attempt)))
         return;
-    json_t *entry = json_pack("{ss si sO so*}", "id", id, "attempt", attempt, "outcome", outcome, "drain", drain ? wire_from_text(drain) : NULL);
+    json_t *entry = json_pack("{ss si sO so*}", "id", id, "attempt", attempt, "outcome", outcome,
+                              "drain", drain ? wire_from_text(drain) : NULL);
     char *key = key_of(id, attempt);
     json_array_append(daemon->news, entry);
     json_object_set_new(daemon->unnoted, key, entry);
@@ -98,7 +100,8 @@ static void on_done(void *context, struct frame *order, json_t *outcome, bool is
     if (daemon->suites)
         suites_note_end(daemon->suites, order, outcome, is_clean);
     else
-        on_ended(daemon, wire_name(body, "id"), frame_type(order) == POOL_DOOR ? 0 : wire_int(body, "attempt"), outcome, NULL);
+        on_ended(daemon, wire_name(body, "id"),
+                 frame_type(order) == POOL_DOOR ? 0 : wire_int(body, "attempt"), outcome, NULL);
 }
 
 static void assign(struct daemon *daemon, struct frame *order, struct frame *script)
@@ -236,8 +239,8 @@ static bool admits(void *context, struct frame *frame)
     const struct daemon *daemon = context;
     char *pool = wire_text(frame_body(frame), "pool");
     char *node = wire_text(frame_body(frame), "node");
-    bool matches =
-        (daemon->suites || strcmp(pool, daemon->setting->pool) == 0) && strcmp(node, daemon->setting->node) == 0;
+    bool matches = (daemon->suites || strcmp(pool, daemon->setting->pool) == 0) &&
+                   strcmp(node, daemon->setting->node) == 0;
 
     free(node);
     free(pool);
@@ -284,8 +287,8 @@ static void on_beat(struct ev_loop *loop, ev_timer *watcher, int events)
         callers_drop_musterd(daemon->callers);
     if (callers_have_musterd(daemon->callers))
         tell_load(daemon);
-    else if (!daemon->suites && daemon->silence > daemon->setting->patience && staff_is_gone(daemon->staff) &&
-             json_object_size(daemon->unnoted) == 0)
+    else if (!daemon->suites && daemon->silence > daemon->setting->patience &&
+             staff_is_gone(daemon->staff) && json_object_size(daemon->unnoted) == 0)
         leave(daemon, LEAVING);
 }
 
@@ -335,7 +338,8 @@ void daemon_run(const struct daemon_setting *setting, int listener, json_t *inve
     daemon.callers =
         callers_create(daemon.loop, listener, (struct callers_owner){admits, receive, &daemon});
     if (setting->charter) {
-        daemon.suites = suites_create(daemon.loop, setting->charter, STDIN_FILENO, inventory, daemon.staff, on_ended, &daemon);
+        daemon.suites = suites_create(daemon.loop, setting->charter, STDIN_FILENO, inventory,
+                                      daemon.staff, on_ended, &daemon);
         daemon.uplink = uplink_create(daemon.loop, setting, daemon.callers);
     }
     watch(&daemon);

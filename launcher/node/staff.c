@@ -113,7 +113,8 @@ static void bury(struct hand *hand)
     struct staff *staff = hand->staff;
     struct frame *order = frame_ref(hand->order);
     bool answers = hand->owes_answer;
-    char *end = hand->room ? xstrdup("was killed or stopped") : process_describe_end(hand->process.rstatus);
+    char *end =
+        hand->room ? xstrdup("was killed or stopped") : process_describe_end(hand->process.rstatus);
     char *reason = xasprintf("the process that watched over it %s", end);
     json_t *outcome = task_unknown_outcome(STATUS_SIGNAL + SIGKILL, reason, hand->began);
 
@@ -201,7 +202,10 @@ static void on_frame(void *context, struct frame *frame)
         return;
     }
     if (hand->owes_answer) {
-        json_t *answer = json_pack("{sO* ss}", "ask", json_object_get(frame_body(order), "ask"), json_object_get(body, "line") ? "line" : "error", wire_name(body, json_object_get(body, "line") ? "line" : "error"));
+        json_t *answer =
+            json_pack("{sO* ss}", "ask", json_object_get(frame_body(order), "ask"),
+                      json_object_get(body, "line") ? "line" : "error",
+                      wire_name(body, json_object_get(body, "line") ? "line" : "error"));
 
         staff->owner.answered(staff->owner.context, answer);
         json_decref(answer);
@@ -210,7 +214,8 @@ static void on_frame(void *context, struct frame *frame)
     if (is_door(frame))
         return;
     hand->order = NULL;
-    staff->owner.ended(staff->owner.context, order, json_object_get(body, "outcome"), !wire_bool(body, "spent"));
+    staff->owner.ended(staff->owner.context, order, json_object_get(body, "outcome"),
+                       !wire_bool(body, "spent"));
     frame_unref(order);
     hand->patience.repeat = IDLE_SECONDS;
     if (staff->hurries || wire_bool(body, "spent"))
@@ -269,8 +274,9 @@ static struct hand *hire(struct staff *staff, struct room *room, struct error *e
         channel_create(staff->loop, link, link, (struct channel_owner){on_frame, on_closed, hand});
     channel_limit(hand->channel, &hand->budget);
     queue_push(&staff->hands, hand);
-    json_t *setup = room ? json_pack("{sO}", "devices", room->devices) : json_pack("{so so}", "folder", wire_from_text(scratch_path(scratch)), "spare",
-                              wire_from_text(scratch_staged_path(scratch)));
+    json_t *setup = room ? json_pack("{sO}", "devices", room->devices)
+                         : json_pack("{so so}", "folder", wire_from_text(scratch_path(scratch)),
+                                     "spare", wire_from_text(scratch_staged_path(scratch)));
     json_object_update_missing(setup, staff->setup);
     tell(hand, POOL_NODE, setup);
     return hand;
@@ -281,7 +287,8 @@ static struct hand *find_idle(const struct staff *staff, const struct room *room
     for (size_t i = 0; i < staff->hands.count; i++) {
         struct hand *hand = queue_at(&staff->hands, i);
 
-        if (!hand->order && hand->channel && hand->room == room && (room || ev_is_active(&hand->process)))
+        if (!hand->order && hand->channel && hand->room == room &&
+            (room || ev_is_active(&hand->process)))
             return hand;
     }
     return NULL;
@@ -294,7 +301,9 @@ static void expect_end(struct hand *hand, double seconds)
 
     if (!hand->room)
         return;
-    seconds += OVERDUE_SECONDS + (is_door(hand->order) ? 0 : MIN(task_grace(frame_body(hand->order)), SITE_MOST_GRACE));
+    seconds +=
+        OVERDUE_SECONDS +
+        (is_door(hand->order) ? 0 : MIN(task_grace(frame_body(hand->order)), SITE_MOST_GRACE));
     if (ev_is_active(&hand->patience) && ev_timer_remaining(loop, &hand->patience) < seconds)
         return;
     hand->patience.repeat = seconds;

@@ -33,7 +33,8 @@ void staff_destroy(struct staff *staff);
 
 /* Gives a runner a POOL_RUN with its POOL_STORE, or a POOL_DOOR with NULL. The room is NULL in a
  * user's pool, and else lasts until staff_vacate(). */
-void staff_assign(struct staff *staff, struct frame *order, struct frame *script, struct room *room);
+void staff_assign(struct staff *staff, struct frame *order, struct frame *script,
+                  struct room *room);
 
 /* Reports an order as ended that no runner has had. Takes the reference to the outcome. */
 void staff_refuse(struct staff *staff, struct frame *order, json_t *outcome);

@@ -23,8 +23,10 @@ void workplace_open(struct workplace *place, const json_t *setup)
         scratch_remove_abandoned();
         place->scratch = scratch_create(&place->trouble);
     }
-    place->folder = place->scratch ? xstrdup(scratch_path(place->scratch)) : wire_text(setup, "folder");
-    place->spare = place->scratch ? xstrdup(scratch_staged_path(place->scratch)) : wire_text(setup, "spare");
+    place->folder =
+        place->scratch ? xstrdup(scratch_path(place->scratch)) : wire_text(setup, "folder");
+    place->spare =
+        place->scratch ? xstrdup(scratch_staged_path(place->scratch)) : wire_text(setup, "spare");
     place->binds = wire_bool(setup, "binds");
     devices_from_json(&place->devices, json_object_get(setup, "devices"), &(struct error){0});
     place->own = request_create();

@@ -13,8 +13,8 @@ struct workplace {
     char *node;
     char *relay;
     char *program;
-    char *folder; /* a scratch folder of this runner's alone */
-    char *spare;  /* a name for another, under TMPDIR */
+    char *folder;            /* a scratch folder of this runner's alone */
+    char *spare;             /* a name for another, under TMPDIR */
     struct scratch *scratch; /* for those, where the daemon has named none */
     struct error trouble;    /* why that could not be made */
     bool binds;

@@ -23,7 +23,7 @@
 
 struct hold {
     struct pool_link *link; /* NULL while musterd is away */
-    char *cluster; /* or NULL */
+    char *cluster;          /* or NULL */
     char *frequency;
     char *token;
     json_t *granted; /* the reply */
@@ -99,13 +99,14 @@ static json_t *describe(const struct hold *hold, const struct request *request,
         request->parts->argv.count ? basename(request->parts->argv.items[0]) : NULL;
     const char *within = getenv(POOL_JOB_VARIABLE);
 
-    return json_pack("{ss so so sf so so so si sb ss*}", "token", hold->token, "name",
+    return json_pack("{ss so so sf so so so so si sb ss*}", "token", hold->token, "name",
                      wire_from_text(request->name ? request->name : program), "demand",
                      demand_to_json(demand), "time_limit", request->time_limit, "partition",
                      wire_from_text(request->partition), "reservation",
                      wire_from_text(request->reservation), "account",
-                     wire_from_text(request->account), "priority", request->priority, "immediate",
-                     request->immediate, "within", within && *within ? within : NULL);
+                     wire_from_text(request->account), "comment", wire_from_text(request->comment),
+                     "priority", request->priority, "immediate", request->immediate, "within",
+                     within && *within ? within : NULL);
 }
 
 /* While the pool's address stands, its musterd may come back, and the token finds the job again. */
@@ -116,7 +117,8 @@ static int await_pool(struct hold *hold, struct error *error)
     if (hold->cluster)
         fprintf(stderr, "muster: the cluster %s is away; waiting for it\n", hold->cluster);
     else
-        fputs("muster: the pool is away; waiting for 'muster pool start' to bring it back\n", stderr);
+        fputs("muster: the pool is away; waiting for 'muster pool start' to bring it back\n",
+              stderr);
     do
         usleep((useconds_t)(2 * FIRST_PAUSE * 1e6));
     while (!(hold->link = pool_link_try(error)) && pool_exists());
@@ -186,7 +188,9 @@ static void insist(struct hold *hold, json_t *release)
 {
     double deadline = route_clock() + RELEASE_SECONDS;
 
-    fprintf(stderr, "muster: the cluster %s is away; waiting up to %g s to tell it how %s has ended\n", hold->cluster, RELEASE_SECONDS, hold_id(hold));
+    fprintf(stderr,
+            "muster: the cluster %s is away; waiting up to %g s to tell it how %s has ended\n",
+            hold->cluster, RELEASE_SECONDS, hold_id(hold));
     while (!hold->link && route_clock() < deadline && !is_interrupted()) {
         usleep((useconds_t)(2 * FIRST_PAUSE * 1e6));
         tell_again(hold, release);
@@ -267,7 +271,8 @@ static json_t *ask_holding(struct hold *hold, int type, json_t *body, struct err
 {
     json_t *reply = NULL;
 
-    while (!(reply = ask(hold, type, json_incref(body), error)) && !hold->link && await_pool(hold, error) == 0) {
+    while (!(reply = ask(hold, type, json_incref(body), error)) && !hold->link &&
+           await_pool(hold, error) == 0) {
         json_decref(ask(hold, POOL_RESUME, identify(hold), error));
         if (!hold->link)
             break;
@@ -279,7 +284,8 @@ static json_t *ask_holding(struct hold *hold, int type, json_t *body, struct err
 json_t *hold_open(struct hold *hold, const struct strv *nodes, const char *command,
                   struct error *error)
 {
-    json_t *body = json_pack("{ss so ss so}", "id", hold_id(hold), "nodes", wire_from_strv(nodes), "command", command, "frequency", wire_from_text(hold->frequency));
+    json_t *body = json_pack("{ss so ss so}", "id", hold_id(hold), "nodes", wire_from_strv(nodes),
+                             "command", command, "frequency", wire_from_text(hold->frequency));
     json_t *reply = ask_holding(hold, POOL_OPEN, body, error);
     const json_t *doors = json_object_get(reply, "doors");
     json_t *targets = json_object();

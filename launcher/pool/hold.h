@@ -8,7 +8,8 @@
 struct hold;
 
 /* Blocks until the demand is granted, and says on stderr what it waits for. The request gives the
- * name, partition, reservation, priority, time limit and `immediate`. On a cluster it sets SITE_CLUSTER_VARIABLE. */
+ * name, partition, reservation, priority, time limit and `immediate`. On a cluster it sets
+ * SITE_CLUSTER_VARIABLE. */
 struct hold *hold_take(const struct request *request, const struct demand *demand,
                        struct error *error);
 

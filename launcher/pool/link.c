@@ -16,7 +16,7 @@
 #include "launcher/site/approach.h"
 
 enum {
-    CLUSTER_SECONDS = 10, /* for a controller to admit a command */
+    CLUSTER_SECONDS = 10,     /* for a controller to admit a command */
     STOPPED_SECONDS = 2,      /* of silence from a server that a signal has stopped */
     SILENT_SECONDS = 30,      /* from one that may only be busy */
     AWAY_SECONDS = 24 * 3600, /* for which a job waits for musterd to come back */
@@ -104,7 +104,8 @@ void pool_choose_own(void)
 bool pool_exists(void)
 {
     char *cluster = pool_cluster();
-    bool exists = cluster || (!is_switched_off() && (variable(POOL_RELAY_VARIABLE) || has_address()));
+    bool exists =
+        cluster || (!is_switched_off() && (variable(POOL_RELAY_VARIABLE) || has_address()));
 
     free(cluster);
     return exists;
@@ -138,7 +139,8 @@ static int hung_up(const struct pool_link *link, struct error *error)
 static int send_frame(const struct pool_link *link, const struct frame *frame, struct error *error)
 {
     for (size_t done = 0; done < frame_size(frame);) {
-        ssize_t sent = seal_write(link->seal, link->fd, frame_bytes(frame) + done, frame_size(frame) - done);
+        ssize_t sent =
+            seal_write(link->seal, link->fd, frame_bytes(frame) + done, frame_size(frame) - done);
 
         if (sent >= 0)
             done += (size_t)sent;
@@ -156,7 +158,10 @@ struct frame *pool_link_receive(const struct pool_link *link, struct error *erro
     struct frame *frame = NULL;
 
     for (int result = 0; result == 0 && !frame;)
-        result = route_receive(link->seal, link->fd, &reader, &frame, error) < 0 ? hung_up(link, error) : frame ? 0 : await(link, POLLIN, error);
+        result = route_receive(link->seal, link->fd, &reader, &frame, error) < 0
+                     ? hung_up(link, error)
+                 : frame ? 0
+                         : await(link, POLLIN, error);
     frame_reader_release(&reader);
     return frame;
 }
@@ -181,7 +186,8 @@ json_t *pool_link_ask(struct pool_link *link, int type, json_t *body, const void
     json_t *reply = NULL;
 
     if (link->cluster && frame_size(frame) > SITE_MOST_REQUEST_BYTES) {
-        error_set(error, "a cluster takes no request of over %d MiB", SITE_MOST_REQUEST_BYTES >> 20);
+        error_set(error, "a cluster takes no request of over %d MiB",
+                  SITE_MOST_REQUEST_BYTES >> 20);
         frame_unref(frame);
         return NULL;
     }
@@ -246,7 +252,8 @@ static int open_by_address(struct pool_link *link, struct error *error)
     return link->fd < 0 ? -1 : 0;
 }
 
-struct pool_link *pool_link_open_cluster(const struct charter *charter, double seconds, struct error *error)
+struct pool_link *pool_link_open_cluster(const struct charter *charter, double seconds,
+                                         struct error *error)
 {
     int fd = approach_controller(charter, "", seconds, error);
 
@@ -263,7 +270,10 @@ static struct pool_link *open_named(const char *name, bool waits, struct error *
     double deadline = route_clock() + (waits && variable(POOL_JOB_VARIABLE) ? AWAY_SECONDS : 0);
     struct pool_link *link = NULL;
 
-    for (int tries = 0; charter && !(link = pool_link_open_cluster(charter, waits ? CLUSTER_SECONDS : 1, error)) && route_clock() < deadline; tries++) {
+    for (int tries = 0;
+         charter && !(link = pool_link_open_cluster(charter, waits ? CLUSTER_SECONDS : 1, error)) &&
+         route_clock() < deadline;
+         tries++) {
         if (tries == 0)
             fprintf(stderr, "muster: %s; trying again\n", error->text);
         usleep((useconds_t)MIN(tries + 1, 10) * RETRY_MICROSECONDS);

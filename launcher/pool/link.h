@@ -1,4 +1,6 @@
-/* A command's connection to a cluster, or to the user's own pool: directly, through the node's daemon inside a job, or from another host through the remote shell. Calls block, and none waits for ever on a dead pool. */
+/* A command's connection to a cluster, or to the user's own pool: directly, through the node's
+ * daemon inside a job, or from another host through the remote shell. Calls block, and none waits
+ * for ever on a dead pool. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,7 +25,8 @@ char *pool_cluster(void);
 void pool_choose_own(void);
 
 /* Whether there is such a cluster, this process is inside a pool's job, or the folder has an
- * address. It is false while POOL_VARIABLE is "none". Without any it costs two failed system calls. */
+ * address. It is false while POOL_VARIABLE is "none". Without any it costs two failed system calls.
+ */
 bool pool_exists(void);
 
 /* The error says what to do: that there is no pool, or that `muster pool start` brings it back. */
@@ -32,7 +35,8 @@ struct pool_link *pool_link_open(struct error *error);
 struct pool_link *pool_link_try(struct error *error);
 /* To any cluster: one of charter_list() and charter_find(), or by its address with
  * charter_create(). It fails if the controller has not admitted it within so many seconds. */
-struct pool_link *pool_link_open_cluster(const struct charter *charter, double seconds, struct error *error);
+struct pool_link *pool_link_open_cluster(const struct charter *charter, double seconds,
+                                         struct error *error);
 /* In a forked child it leaves the remote shell alone. */
 void pool_link_close(struct pool_link *link);
 
@@ -46,8 +50,8 @@ json_t *pool_link_ask(struct pool_link *link, int type, json_t *body, const void
 /* Whether the last failure was the link's, and not a refusal. */
 bool pool_link_is_broken(const struct pool_link *link);
 
-/* For an event loop: a socket that stays the link's. When it is readable, take the next frame, which
- * is the caller's, with pool_link_receive(). */
+/* For an event loop: a socket that stays the link's. When it is readable, take the next frame,
+ * which is the caller's, with pool_link_receive(). */
 int pool_link_fd(const struct pool_link *link);
 struct frame *pool_link_receive(const struct pool_link *link, struct error *error);
 

@@ -73,7 +73,8 @@ int route_connect(const char *name, pid_t *server, struct error *error)
     return route_connect_to(name, geteuid(), CONNECT_SECONDS, server, error);
 }
 
-int route_connect_to(const char *name, uid_t owner, double seconds, pid_t *server, struct error *error)
+int route_connect_to(const char *name, uid_t owner, double seconds, pid_t *server,
+                     struct error *error)
 {
     long microseconds = (long)(seconds * 1e6) + 1;
     struct sockaddr_un place = {.sun_family = AF_UNIX};
@@ -86,7 +87,8 @@ int route_connect_to(const char *name, uid_t owner, double seconds, pid_t *serve
         return error_system(error, "cannot make a socket");
     memcpy(place.sun_path + 1, name, length);
     /* This bounds the wait where the server's backlog is full. */
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){microseconds / 1000000, microseconds % 1000000},
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO,
+               &(struct timeval){microseconds / 1000000, microseconds % 1000000},
                sizeof(struct timeval));
     if (connect(fd, (struct sockaddr *)&place, size) < 0 ||
         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0) {
@@ -105,7 +107,8 @@ int route_connect_to(const char *name, uid_t owner, double seconds, pid_t *serve
     return -1;
 }
 
-int route_receive(struct seal *seal, int fd, struct frame_reader *reader, struct frame **frame, struct error *error)
+int route_receive(struct seal *seal, int fd, struct frame_reader *reader, struct frame **frame,
+                  struct error *error)
 {
     for (*frame = NULL; !*frame;) {
         size_t wanted;

@@ -50,7 +50,8 @@ static void find_nvidia_file(struct files *files, const struct device *device, c
     char *folder = xasprintf("/proc/driver/nvidia/gpus/%s", address);
     char *text = knob_read(folder, "information");
     const char *line = text ? strstr(text, "Device Minor:") : NULL;
-    char *minor = line ? xasprintf("%ld", strtol(strchr(line, ':') + 1, NULL, 10)) : xstrdup(device->id);
+    char *minor =
+        line ? xasprintf("%ld", strtol(strchr(line, ':') + 1, NULL, 10)) : xstrdup(device->id);
 
     add_file(files, "/dev/nvidia", minor);
     free(minor);
@@ -79,9 +80,12 @@ struct estate *estate_create(const json_t *inventory)
 {
     struct estate *estate = xmalloc(sizeof *estate);
 
-    *estate = (struct estate){wire_bool(inventory, "binds"), .adapters = adapters_find(false), .window_count = wire_int(inventory, "windows")};
+    *estate = (struct estate){wire_bool(inventory, "binds"), .adapters = adapters_find(false),
+                              .window_count = wire_int(inventory, "windows")};
     estate->windows_taken = xcalloc((size_t)estate->window_count + 1, sizeof(bool));
-    devices_from_json(&estate->devices, json_object_get(json_object_get(inventory, "hardware"), "devices"), &(struct error){0});
+    devices_from_json(&estate->devices,
+                      json_object_get(json_object_get(inventory, "hardware"), "devices"),
+                      &(struct error){0});
     estate->files = xcalloc((size_t)estate->devices.count + 1, sizeof *estate->files);
     for (int i = 0; i < estate->devices.count; i++)
         find_files(&estate->files[i], &estate->devices.items[i]);
@@ -122,15 +126,19 @@ static void share_adapters(const struct estate *estate, int cpus, char *lines, s
         size_t length = strlen(lines);
 
         if (!adapter->trouble && objects > 0)
-            snprintf(lines + length, size - length, "%s hca_handle=max hca_object=%" PRId64 "\n", adapter->name, MIN(objects * cpus / all, INT32_MAX));
+            snprintf(lines + length, size - length, "%s hca_handle=max hca_object=%" PRId64 "\n",
+                     adapter->name, MIN(objects * cpus / all, INT32_MAX));
     }
 }
 
-int estate_confine(const struct estate *estate, const json_t *entry, struct confinement *confinement, struct error *error)
+int estate_confine(const struct estate *estate, const json_t *entry,
+                   struct confinement *confinement, struct error *error)
 {
     const char *list = wire_name(entry, "cpus");
     hwloc_bitmap_t cpus = xcheck(hwloc_bitmap_alloc());
-    int result = strlen(list) < sizeof confinement->cpus ? indexes_parse(list, cpus, error) : error_set(error, "its list of CPUs is too long");
+    int result = strlen(list) < sizeof confinement->cpus
+                     ? indexes_parse(list, cpus, error)
+                     : error_set(error, "its list of CPUs is too long");
 
     memset(confinement, 0, sizeof *confinement);
     confinement->memory = wire_int64(entry, "memory");

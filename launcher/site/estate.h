@@ -13,7 +13,8 @@ struct estate *estate_create(const json_t *inventory);
 void estate_destroy(struct estate *estate);
 
 /* Fills in all but the user, from the job's entry of its grant. Equal ones have equal bytes. */
-int estate_confine(const struct estate *estate, const json_t *entry, struct confinement *confinement, struct error *error);
+int estate_confine(const struct estate *estate, const json_t *entry,
+                   struct confinement *confinement, struct error *error);
 
 /* The node's devices, with the ids that their runtimes give them where the others are hidden: a new
  * reference, in the form of devices_to_json(). */

@@ -13,6 +13,7 @@ libmuster_a_SOURCES += \
 	launcher/site/suites.c launcher/site/suites.h \
 	launcher/site/uplink.c launcher/site/uplink.h \
 	launcher/site/warden/orders.c launcher/site/warden/orders.h \
+	launcher/tree/knock.c launcher/tree/knock.h \
 	launcher/usage/cgroup.h
 
 musterd_SOURCES += launcher/site/portal.c launcher/site/portal.h

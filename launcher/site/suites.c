@@ -133,7 +133,9 @@ static void refuse_waiting(struct suite *suite, const char *id, int status, cons
 
 static const char *frequency_of(const struct work *work)
 {
-    return wire_name(work->script ? json_object_get(frame_body(work->script), "script") : frame_body(work->order), "frequency");
+    return wire_name(work->script ? json_object_get(frame_body(work->script), "script")
+                                  : frame_body(work->order),
+                     "frequency");
 }
 
 /* One at a time, so that neither side ever finds the socket full. */
@@ -147,7 +149,8 @@ static void prepare_next(struct suite *suite)
             continue;
         snprintf(order.job, sizeof order.job, "%s", suite->job);
         snprintf(order.frequency, sizeof order.frequency, "%s", frequency_of(work));
-        snprintf(order.cpus, sizeof order.cpus, "%s", wire_name(json_object_get(frame_body(work->order), "grant"), "cpus"));
+        snprintf(order.cpus, sizeof order.cpus, "%s",
+                 wire_name(json_object_get(frame_body(work->order), "grant"), "cpus"));
         work->is_tuned = *order.frequency;
         suite->unprepared++;
         command(suite, &order, -1);
@@ -194,7 +197,8 @@ static void take_end(struct suite *suite, const struct guard_report *report)
     char *job = suite->job;
     int attempt = suite->attempt;
 
-    if (report->ran_out_of_memory && wire_int(outcome, "exit_status") && !json_object_get(outcome, "reason"))
+    if (report->ran_out_of_memory && wire_int(outcome, "exit_status") &&
+        !json_object_get(outcome, "reason"))
         json_object_set_new(outcome, "reason", json_string("memory"));
     suite->job = NULL;
     suite->outcome = NULL;
@@ -233,7 +237,8 @@ static void on_idle(struct ev_loop *loop, ev_timer *watcher, int events)
 static void end(struct suite *suite)
 {
     const struct suites *suites = suite->suites;
-    bool keeps = !suite->is_spent && !suites->charter->prolog && !suites->charter->epilog && ev_now(suites->loop) - suite->since < REUSE_SECONDS;
+    bool keeps = !suite->is_spent && !suites->charter->prolog && !suites->charter->epilog &&
+                 ev_now(suites->loop) - suite->since < REUSE_SECONDS;
 
     if (!keeps)
         staff_vacate(suites->staff, &suite->room);
@@ -261,7 +266,8 @@ static void on_review(struct ev_loop *loop, ev_prepare *watcher, int events)
     }
 }
 
-static struct suite *open_suite(struct suites *suites, const struct confinement *confinement, const json_t *entry, struct error *error)
+static struct suite *open_suite(struct suites *suites, const struct confinement *confinement,
+                                const json_t *entry, struct error *error)
 {
     int ends[2];
 
@@ -272,7 +278,9 @@ static struct suite *open_suite(struct suites *suites, const struct confinement 
     orders_send(suites->warden, confinement, sizeof *confinement, ends[1]);
     close(ends[1]);
     struct suite *suite = xmalloc(sizeof *suite);
-    *suite = (struct suite){{start_runner, estate_show_devices(suites->estate, entry)}, suites, .since = ev_now(suites->loop)};
+    *suite = (struct suite){{start_runner, estate_show_devices(suites->estate, entry)},
+                            suites,
+                            .since = ev_now(suites->loop)};
     memcpy(&suite->confinement, confinement, sizeof *confinement);
     ev_io_init(&suite->guard, on_report, ends[0], EV_READ);
     ev_timer_init(&suite->idle, on_idle, 0, IDLE_SECONDS);
@@ -284,11 +292,13 @@ static struct suite *open_suite(struct suites *suites, const struct confinement 
 
 static bool is_same(const struct confinement *a, const struct confinement *b)
 {
-    return a->uid == b->uid && a->memory == b->memory && strcmp(a->cpus, b->cpus) == 0 && strcmp(a->rdma, b->rdma) == 0 && memcmp(a->hidden, b->hidden, sizeof a->hidden) == 0;
+    return a->uid == b->uid && a->memory == b->memory && strcmp(a->cpus, b->cpus) == 0 &&
+           strcmp(a->rdma, b->rdma) == 0 && memcmp(a->hidden, b->hidden, sizeof a->hidden) == 0;
 }
 
 /* The job's own, or else one that is idle, or else a new one. */
-static struct suite *find_suite(struct suites *suites, const json_t *order, bool is_script, struct error *error)
+static struct suite *find_suite(struct suites *suites, const json_t *order, bool is_script,
+                                struct error *error)
 {
     const json_t *entry = json_object_get(order, is_script ? "grant" : "job");
     const char *id = wire_name(order, "id");
@@ -329,7 +339,8 @@ void suites_assign(struct suites *suites, struct frame *order, struct frame *scr
     }
     struct work *work = xmalloc(sizeof *work);
     suites->last_slot = suites->last_slot % (1 << 30) + 1;
-    *work = (struct work){suites->last_slot, frame_ref(order), script ? frame_ref(script) : NULL, windows};
+    *work = (struct work){suites->last_slot, frame_ref(order), script ? frame_ref(script) : NULL,
+                          windows};
     queue_push(&suite->works, work);
     if (script)
         suite->attempt = wire_int(body, "attempt");
@@ -368,7 +379,8 @@ void suites_note_end(struct suites *suites, struct frame *order, json_t *outcome
                 return;
             }
     }
-    suites->ended(suites->context, wire_name(frame_body(order), "id"), wire_int(frame_body(order), "attempt"), outcome, NULL);
+    suites->ended(suites->context, wire_name(frame_body(order), "id"),
+                  wire_int(frame_body(order), "attempt"), outcome, NULL);
 }
 
 static struct suite *next_busy(const struct suites *suites, size_t *index)
@@ -417,7 +429,8 @@ void suites_list(const struct suites *suites, json_t *running)
 
     for (size_t i = 0; (suite = next_busy(suites, &i));)
         if (!staff_runs(suites->staff, suite->job, suite->attempt))
-            json_array_append_new(running, json_pack("{ss si}", "id", suite->job, "attempt", suite->attempt));
+            json_array_append_new(
+                running, json_pack("{ss si}", "id", suite->job, "attempt", suite->attempt));
 }
 
 void suites_forget_asks(struct suites *suites)
@@ -428,11 +441,14 @@ void suites_forget_asks(struct suites *suites)
         refuse_waiting(suite, NULL, STATUS_ERROR, "the link to the controller was lost");
 }
 
-struct suites *suites_create(struct ev_loop *loop, const struct charter *charter, int warden, const json_t *inventory, struct staff *staff, suites_ended_fn *ended, void *context)
+struct suites *suites_create(struct ev_loop *loop, const struct charter *charter, int warden,
+                             const json_t *inventory, struct staff *staff, suites_ended_fn *ended,
+                             void *context)
 {
     struct suites *suites = xmalloc(sizeof *suites);
 
-    *suites = (struct suites){loop, charter, warden, estate_create(inventory), staff, ended, context};
+    *suites =
+        (struct suites){loop, charter, warden, estate_create(inventory), staff, ended, context};
     ev_prepare_init(&suites->review, on_review);
     ev_set_priority(&suites->review, EV_MAXPRI); /* before the daemon sends its news */
     suites->review.data = suites;

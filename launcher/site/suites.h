@@ -13,10 +13,13 @@ struct suites;
 
 /* A script has ended only when its job's processes are gone, and its epilog has run. `outcome` is
  * lent, and `drain` is NULL unless the node must take no more jobs. */
-typedef void suites_ended_fn(void *context, const char *id, int attempt, json_t *outcome, const char *drain);
+typedef void suites_ended_fn(void *context, const char *id, int attempt, json_t *outcome,
+                             const char *drain);
 
 /* `warden` is the socket to that. All arguments must outlive the result. */
-struct suites *suites_create(struct ev_loop *loop, const struct charter *charter, int warden, const json_t *inventory, struct staff *staff, suites_ended_fn *ended, void *context);
+struct suites *suites_create(struct ev_loop *loop, const struct charter *charter, int warden,
+                             const json_t *inventory, struct staff *staff, suites_ended_fn *ended,
+                             void *context);
 void suites_destroy(struct suites *suites);
 
 /* In place of staff_assign(), which follows when the suite is ready. */

@@ -66,7 +66,8 @@ static void on_warden(struct ev_loop *loop, ev_io *watcher, int events)
     kill(getpid(), SIGTERM);
 }
 
-struct uplink *uplink_create(struct ev_loop *loop, const struct daemon_setting *setting, struct callers *callers)
+struct uplink *uplink_create(struct ev_loop *loop, const struct daemon_setting *setting,
+                             struct callers *callers)
 {
     struct uplink *uplink = xmalloc(sizeof *uplink);
 

@@ -8,5 +8,6 @@
 struct uplink;
 
 /* The warden's socket is stdin. When that closes, this process gets SIGTERM. */
-struct uplink *uplink_create(struct ev_loop *loop, const struct daemon_setting *setting, struct callers *callers);
+struct uplink *uplink_create(struct ev_loop *loop, const struct daemon_setting *setting,
+                             struct callers *callers);
 void uplink_destroy(struct uplink *uplink);

@@ -39,7 +39,8 @@ static bool is_wanted(const char *name, bool platform)
 
 static void add_zone(struct energy *energy, const char *path)
 {
-    struct zone zone = {xstrdup(path), knob_number(path, "max_energy_range_uj"), knob_number(path, "energy_uj")};
+    struct zone zone = {xstrdup(path), knob_number(path, "max_energy_range_uj"),
+                        knob_number(path, "energy_uj")};
 
     energy->spoilt |= zone.last < 0;
     energy->zones = xextend(energy->zones, energy->count, sizeof *energy->zones);

@@ -33,9 +33,12 @@ static int move_aside(const char *home, struct error *error)
     int result = 0;
 
     if (!members || strtol(members, &others, 10) != getpid() || *others)
-        result = error_set(error, "it needs a cgroup of its own, as its systemd unit gives it; "
-                                  "%s has other processes", home);
-    else if (!(mkdir(aside, 0755) == 0 || errno == EEXIST) || knob_write(aside, "cgroup.procs", "0") < 0)
+        result = error_set(error,
+                           "it needs a cgroup of its own, as its systemd unit gives it; "
+                           "%s has other processes",
+                           home);
+    else if (!(mkdir(aside, 0755) == 0 || errno == EEXIST) ||
+             knob_write(aside, "cgroup.procs", "0") < 0)
         result = error_system(error, "cannot move to %s", aside);
     else if (access(killer, F_OK) < 0)
         result = error_set(error, "a cluster's node needs Linux 5.14 or later");
@@ -65,7 +68,10 @@ static int hand_down(const char *home, const char *controller, bool is_needed, s
     if (knob_write(home, "cgroup.subtree_control", "+%s", controller) == 0)
         return 0;
     if (is_needed)
-        return error_set(error, "%s has no %s controller to confine jobs with; boot with cgroup v2 alone, or set RequireControllers = no", home, controller);
+        return error_set(error,
+                         "%s has no %s controller to confine jobs with; boot with cgroup v2 alone, "
+                         "or set RequireControllers = no",
+                         home, controller);
     fprintf(stderr, "muster-warden: jobs run without the cgroup controller %s\n", controller);
     return 0;
 }
@@ -172,9 +178,13 @@ int enclosure_make(const char *path, const struct confinement *confinement, stru
         return error_system(error, "cannot make %s", path);
     const char *trouble =
         has_failed(knob_write(path, "cpuset.cpus", "%s", confinement->cpus)) ? "CPUs"
-        : confinement->memory > 0 && (has_failed(knob_write(path, "memory.max", "%" PRId64, confinement->memory)) || has_failed(knob_write(path, "memory.swap.max", "0"))) ? "memory"
-        : has_failed(limit_rdma(path, confinement->rdma)) ? "RDMA objects"
-        : confinement->hidden_count > 0 && hide_devices(fd, confinement) < 0 ? "devices" : NULL;
+        : confinement->memory > 0 &&
+                (has_failed(knob_write(path, "memory.max", "%" PRId64, confinement->memory)) ||
+                 has_failed(knob_write(path, "memory.swap.max", "0")))
+            ? "memory"
+        : has_failed(limit_rdma(path, confinement->rdma))                    ? "RDMA objects"
+        : confinement->hidden_count > 0 && hide_devices(fd, confinement) < 0 ? "devices"
+                                                                             : NULL;
     if (!trouble)
         return fd;
     error_system(error, "cannot confine a job to its %s", trouble);
@@ -185,7 +195,8 @@ int enclosure_make(const char *path, const struct confinement *confinement, stru
 /* Moving a process into a cgroup later would take milliseconds. */
 pid_t enclosure_fork(int enclosure)
 {
-    struct clone_args arguments = {.flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (unsigned)enclosure};
+    struct clone_args arguments = {
+        .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (unsigned)enclosure};
 
     return (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments);
 }

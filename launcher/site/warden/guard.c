@@ -74,12 +74,17 @@ static int run_script(const struct guard *guard, const char *kind, char *path, s
     env_set(&env, "MUSTER_JOB_USER", "%s", guard->user.name);
     int result = custody_check(path, 0, error);
     if (result == 0) {
-        pid_t pid = process_start(&(struct process_setting){path, (char *[]){path, NULL}, env.items, .stdio = {PROCESS_NULL, STDERR_FILENO, STDERR_FILENO}});
+        pid_t pid = process_start(
+            &(struct process_setting){path, (char *[]){path, NULL}, env.items,
+                                      .stdio = {PROCESS_NULL, STDERR_FILENO, STDERR_FILENO}});
 
-        result = pid < 0 ? error_system(error, "cannot run %s", path) : await_script(pid, charter->script_timeout, error);
+        result = pid < 0 ? error_system(error, "cannot run %s", path)
+                         : await_script(pid, charter->script_timeout, error);
     }
     strv_release(&env);
-    return result < 0 ? error_set(error, "the %s of job %s has failed: %s", kind, guard->job, error->text) : 0;
+    return result < 0
+               ? error_set(error, "the %s of job %s has failed: %s", kind, guard->job, error->text)
+               : 0;
 }
 
 static void tune(struct guard *guard, const struct guard_order *order, struct error *note)
@@ -88,10 +93,12 @@ static void tune(struct guard *guard, const struct guard_order *order, struct er
     struct speed_request speed;
     struct scratch *scratch = NULL;
 
-    if (speed_parse(order->frequency, &speed, note) == 0 && indexes_parse(order->cpus, cpus, note) == 0 && (scratch = scratch_create(note))) {
+    if (speed_parse(order->frequency, &speed, note) == 0 &&
+        indexes_parse(order->cpus, cpus, note) == 0 && (scratch = scratch_create(note))) {
         struct tuning *tuning = xmalloc(sizeof *tuning);
 
-        *tuning = (struct tuning){order->slot, scratch, frequency_create(&speed, scratch_path(scratch))};
+        *tuning =
+            (struct tuning){order->slot, scratch, frequency_create(&speed, scratch_path(scratch))};
         queue_push(&guard->tunings, tuning);
         frequency_apply(tuning->frequency, cpus, note);
     }
@@ -138,7 +145,8 @@ static void hire(const struct guard *guard, int link)
     while (waitpid(-1, NULL, WNOHANG) > 0)
         continue;
     if (guard->enclosure >= 0 && guard->job && enclosure_fork(guard->enclosure) == 0)
-        identity_become(&guard->user, (char *[]){guard->setting->muster, "node", "--runner", NULL}, link, -1);
+        identity_become(&guard->user, (char *[]){guard->setting->muster, "node", "--runner", NULL},
+                        link, -1);
 }
 
 /* Returns whether the runners have stayed. */
@@ -147,7 +155,10 @@ static bool end(struct guard *guard, bool keeps)
     const struct charter *charter = guard->setting->charter;
     bool has_kept = keeps && !enclosure_has_strangers(guard->path);
     struct error trouble;
-    int result = has_kept || enclosure_empty(guard->path, keeps ? 0 : PARTING_SECONDS) == 0 ? 0 : error_set(&trouble, "processes of job %s do not die", guard->job ? guard->job : "");
+    int result =
+        has_kept || enclosure_empty(guard->path, keeps ? 0 : PARTING_SECONDS) == 0
+            ? 0
+            : error_set(&trouble, "processes of job %s do not die", guard->job ? guard->job : "");
 
     restore(guard, -1);
     if (guard->job && run_script(guard, "epilog", charter->epilog, &trouble) < 0)
@@ -186,13 +197,16 @@ static void obey(struct guard *guard, const struct guard_order *order, int passe
     report.slot = order->slot;
     report.has_failed = guard->enclosure < 0;
     report.drains = guard->drains;
-    snprintf(report.text, sizeof report.text, "%.500s", (report.has_failed ? guard->trouble : note).text);
+    snprintf(report.text, sizeof report.text, "%.500s",
+             (report.has_failed ? guard->trouble : note).text);
     orders_send(socket, &report, sizeof report, -1);
 }
 
-void guard_run(const struct guard_setting *setting, const struct confinement *confinement, int socket)
+void guard_run(const struct guard_setting *setting, const struct confinement *confinement,
+               int socket)
 {
-    struct guard guard = {setting, confinement, .path = enclosure_path(setting->home, getpid()), .enclosure = -1};
+    struct guard guard = {setting, confinement, .path = enclosure_path(setting->home, getpid()),
+                          .enclosure = -1};
     struct guard_order order;
 
     if (confinement->uid == 0 && !setting->charter->root_jobs)
@@ -201,7 +215,8 @@ void guard_run(const struct guard_setting *setting, const struct confinement *co
              (guard.enclosure = enclosure_make(guard.path, confinement, &guard.trouble)) < 0)
         fail(&guard);
     for (int passed; orders_receive(socket, &order, sizeof order, &passed) == 0;) {
-        order.job[sizeof order.job - 1] = order.frequency[sizeof order.frequency - 1] = order.cpus[sizeof order.cpus - 1] = '\0';
+        order.job[sizeof order.job - 1] = order.frequency[sizeof order.frequency - 1] =
+            order.cpus[sizeof order.cpus - 1] = '\0';
         obey(&guard, &order, passed, socket);
         if (passed >= 0)
             close(passed);

@@ -13,4 +13,5 @@ struct guard_setting {
 };
 
 /* Returns when the socket has closed, and nothing of its jobs is left. */
-void guard_run(const struct guard_setting *setting, const struct confinement *confinement, int socket);
+void guard_run(const struct guard_setting *setting, const struct confinement *confinement,
+               int socket);

@@ -28,8 +28,10 @@ int identity_find(struct identity *identity, uid_t uid, struct error *error)
     env_set(&identity->env, "LOGNAME", "%s", identity->name);
     identity->group_count = 64;
     do
-        identity->groups = xreallocarray(identity->groups, (size_t)identity->group_count, sizeof(gid_t));
-    while (getgrouplist(identity->name, identity->gid, identity->groups, &identity->group_count) < 0);
+        identity->groups =
+            xreallocarray(identity->groups, (size_t)identity->group_count, sizeof(gid_t));
+    while (getgrouplist(identity->name, identity->gid, identity->groups, &identity->group_count) <
+           0);
     return 0;
 }
 
@@ -48,8 +50,9 @@ void identity_become(const struct identity *identity, char *const *argv, int lin
 
     sigemptyset(&none);
     if (dup2(link, STDIN_FILENO) >= 0 && dup2(null, STDOUT_FILENO) >= 0 &&
-        dup2(log < 0 ? null : log, STDERR_FILENO) >= 0 && syscall(SYS_close_range, 3, ~0U, 0) == 0 &&
-        setsid() >= 0 && setgroups((size_t)identity->group_count, identity->groups) == 0 &&
+        dup2(log < 0 ? null : log, STDERR_FILENO) >= 0 &&
+        syscall(SYS_close_range, 3, ~0U, 0) == 0 && setsid() >= 0 &&
+        setgroups((size_t)identity->group_count, identity->groups) == 0 &&
         setresgid(identity->gid, identity->gid, identity->gid) == 0 &&
         setresuid(identity->uid, identity->uid, identity->uid) == 0 &&
         sigprocmask(SIG_SETMASK, &none, NULL) == 0)

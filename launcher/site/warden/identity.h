@@ -20,4 +20,5 @@ int identity_find(struct identity *identity, uid_t uid, struct error *error);
 void identity_release(struct identity *identity);
 
 /* For a new child: gives up root for good, and runs the program with `link` as its stdin. */
-_Noreturn void identity_become(const struct identity *identity, char *const *argv, int link, int log);
+_Noreturn void identity_become(const struct identity *identity, char *const *argv, int link,
+                               int log);

@@ -1,5 +1,5 @@
-/* muster-warden: the part of a cluster's node that runs as root. It has no link to the network or to
- * a user. docs/trust.md says what it is trusted with.
+/* muster-warden: the part of a cluster's node that runs as root. It has no link to the network or
+ * to a user. docs/trust.md says what it is trusted with.
  *
  *   warden -- daemon, as the cluster's user
  *          -- guard -- runner, as a job's user, in the job's cgroup
@@ -72,7 +72,9 @@ static void exit_for_lack_of_memory(void)
 /* Users can read what is left, which MUSTER_SYSROOT is not among. */
 static void clean_environment(const char *file)
 {
-    static const char *const kept[] = {"PATH", "TZ", "LD_LIBRARY_PATH", "HWLOC_*", "MUSTER_WINDOWS", "ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS", NULL};
+    static const char *const kept[] = {
+        "PATH",         "TZ",           "LD_LIBRARY_PATH", "HWLOC_*", "MUSTER_WINDOWS",
+        "ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS",   NULL};
     char *folder = xstrndup(file, (size_t)(basename(file) - file));
     char **entries = environ;
 
@@ -96,7 +98,8 @@ static int count_energy(struct warden *warden, struct ev_loop *loop, struct erro
     warden->energy = energy_create(loop);
     if (!energy_is_counted(warden->energy))
         return 0;
-    warden->energy_folder = xasprintf(RUN_FOLDER "/%s-%s", warden->setting.charter->name, warden->node);
+    warden->energy_folder =
+        xasprintf(RUN_FOLDER "/%s-%s", warden->setting.charter->name, warden->node);
     mkdir(RUN_FOLDER, 0755);
     mkdir(warden->energy_folder, 0755);
     if (custody_check(warden->energy_folder, 0, error) < 0)
@@ -119,7 +122,8 @@ static void on_order(struct ev_loop *loop, ev_io *watcher, int events)
     if (orders_receive(watcher->fd, confinement, sizeof *confinement, &socket) < 0) {
         ev_io_stop(loop, watcher);
     } else if (socket >= 0 && fork() == 0) {
-        confinement->cpus[sizeof confinement->cpus - 1] = confinement->rdma[sizeof confinement->rdma - 1] = '\0';
+        confinement->cpus[sizeof confinement->cpus - 1] =
+            confinement->rdma[sizeof confinement->rdma - 1] = '\0';
         warden->socket = socket;
         ev_break(loop, EVBREAK_ALL);
     } else if (socket >= 0) {
@@ -164,7 +168,8 @@ static void on_signal(struct ev_loop *loop, ev_io *watcher, int events)
 static int start_daemon(struct warden *warden, struct ev_loop *loop, struct error *error)
 {
     const struct charter *charter = warden->setting.charter;
-    char *argv[] = {warden->setting.muster, "node", "--cluster", charter->path, "--name", warden->node, NULL};
+    char *argv[] = {warden->setting.muster, "node", "--cluster", charter->path, "--name",
+                    warden->node,           NULL};
     struct identity user = {0};
     sigset_t watched;
     uid_t uid;
@@ -179,7 +184,9 @@ static int start_daemon(struct warden *warden, struct ev_loop *loop, struct erro
     signal(SIGCHLD, SIG_DFL);
     int signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
     int result = charter_uid(charter, &uid, error) < 0 ? -1 : identity_find(&user, uid, error);
-    if (result == 0 && (signals < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 || (warden->daemon = fork()) < 0))
+    if (result == 0 &&
+        (signals < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 ||
+         (warden->daemon = fork()) < 0))
         result = error_system(error, "cannot start the node's daemon");
     if (result == 0 && warden->daemon == 0)
         identity_become(&user, argv, ends[1], STDERR_FILENO);
@@ -202,7 +209,8 @@ static int serve(struct warden *warden, const struct charter *charter, struct er
 
     gethostname(host, sizeof host - 1);
     warden->node = warden->node ? warden->node : xstrndup(host, strcspn(host, "."));
-    warden->setting = (struct guard_setting){charter, warden->node, xasprintf("%.*smuster", (int)(basename(own) - own), own)};
+    warden->setting = (struct guard_setting){
+        charter, warden->node, xasprintf("%.*smuster", (int)(basename(own) - own), own)};
     free(own);
     clean_environment(charter->path);
     umask(022);
@@ -243,7 +251,9 @@ int main(int argc, char **argv)
     if (result >= 0 && (result < argc || !warden.file || geteuid() != 0))
         result = error_set(&error, "it is for root to run as: %s", table.usage);
     if (result >= 0)
-        result = (charter = custody_load_charter(warden.file, &error)) ? serve(&warden, charter, &error) : -1;
+        result = (charter = custody_load_charter(warden.file, &error))
+                     ? serve(&warden, charter, &error)
+                     : -1;
     if (result < 0)
         fprintf(stderr, "muster-warden: %s\n", error.text);
     charter_destroy(charter);
