@@ -60,14 +60,15 @@ void batch_send(struct job *job)
     if (job->pool->cluster && wire_real(terms, "grace") > SITE_MOST_GRACE)
         json_object_set_new(terms, "grace", json_real(SITE_MOST_GRACE));
     job->told = true;
-    member_send(
-        node, POOL_RUN,
-        json_pack("{so sI si so ss sO so sf sO* sO* sO*}", "id", id_to_json(job->id), "uid", (json_int_t)job->uid, "attempt",
-                  job->attempts, "key", id_to_json((struct id){job->id.number, ID_NONE, ID_NONE}),
-                  "name", wire_name(terms, "name"), "grant", json_array_get(job->grant, 0), "env",
-                  list_variables(job, terms), "time_limit", job->time_limit, "grace",
-                  json_object_get(terms, "grace"), "signal", json_object_get(terms, "signal"),
-                  "signal_lead", json_object_get(terms, "signal_lead")));
+    member_send(node, POOL_RUN,
+                json_pack("{so sI si so ss sO so sf sO* sO* sO*}", "id", id_to_json(job->id), "uid",
+                          (json_int_t)job->uid, "attempt", job->attempts, "key",
+                          id_to_json((struct id){job->id.number, ID_NONE, ID_NONE}), "name",
+                          wire_name(terms, "name"), "grant", json_array_get(job->grant, 0), "env",
+                          list_variables(job, terms), "time_limit", job->time_limit, "grace",
+                          json_object_get(terms, "grace"), "signal",
+                          json_object_get(terms, "signal"), "signal_lead",
+                          json_object_get(terms, "signal_lead")));
     json_decref(terms);
 }
 

@@ -88,7 +88,9 @@ static int admit_parent(int listener, const char *key)
 
     if (connection < 0)
         return -1;
-    struct seal *seal = recv(connection, &call, sizeof call, MSG_DONTWAIT) == sizeof call ? knock_answer(key, &call, &answer) : NULL;
+    struct seal *seal = recv(connection, &call, sizeof call, MSG_DONTWAIT) == sizeof call
+                            ? knock_answer(key, &call, &answer)
+                            : NULL;
     if (seal)
         seal_attach(connection, seal);
     if (seal && send(connection, &answer, sizeof answer, MSG_NOSIGNAL) == sizeof answer)

@@ -10,14 +10,16 @@ enum purpose {
     KEY_UP,
 };
 
-static void derive(unsigned char result[KNOCK_HALF], const char *key, enum purpose purpose, const struct knock *call, const struct knock *answer)
+static void derive(unsigned char result[KNOCK_HALF], const char *key, enum purpose purpose,
+                   const struct knock *call, const struct knock *answer)
 {
     unsigned char text[1 + 2 * KNOCK_HALF] = {purpose};
 
     memcpy(text + 1, call->random, KNOCK_HALF);
     if (answer)
         memcpy(text + 1 + KNOCK_HALF, answer->random, KNOCK_HALF);
-    crypto_generichash(result, KNOCK_HALF, text, sizeof text, (const unsigned char *)key, strnlen(key, crypto_generichash_KEYBYTES_MAX));
+    crypto_generichash(result, KNOCK_HALF, text, sizeof text, (const unsigned char *)key,
+                       strnlen(key, crypto_generichash_KEYBYTES_MAX));
 }
 
 static bool is_proven(const char *key, const struct knock *call, const struct knock *answer)
@@ -28,7 +30,8 @@ static bool is_proven(const char *key, const struct knock *call, const struct kn
     return crypto_verify_32(proof, (answer ? answer : call)->proof) == 0;
 }
 
-static struct seal *make_seal(const char *key, const struct knock *call, const struct knock *answer, bool is_parent)
+static struct seal *make_seal(const char *key, const struct knock *call, const struct knock *answer,
+                              bool is_parent)
 {
     unsigned char keys[2][SEAL_KEY_BYTES];
 
