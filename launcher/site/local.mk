@@ -26,5 +26,15 @@ muster_warden_SOURCES = \
 	launcher/site/warden/main.c
 muster_warden_LDADD = $(muster_LDADD)
 
-more_tests += tests/cluster.bats
-EXTRA_DIST += tests/site.bash
+unitdir = $(prefix)/lib/systemd/system
+unit_DATA = launcher/site/systemd/musterd@.service launcher/site/systemd/muster-node@.service
+$(unit_DATA): %: %.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	sed -e 's|[@]bindir@|$(bindir)|g' -e 's|[@]sysconfdir@|$(sysconfdir)|g' $< >$@
+MOSTLYCLEANFILES = $(unit_DATA)
+
+dist_man_MANS += man/musterd.8 man/muster-cluster.ini.5
+
+unit_tests += tests/unit/charter_test tests/unit/seal_test
+more_tests += tests/cluster.bats tests/cluster_guide.bats tests/cluster_trust.bats
+EXTRA_DIST += launcher/site/systemd tests/site.bash

@@ -279,22 +279,27 @@ static void grant_rdma(void *self, const char *share)
     free(limits);
 }
 
-static bool has_event(const char *path, const char *event)
+static int64_t count_events(const char *path, const char *event)
 {
     char *events = knob_read(path, "memory.events");
-    bool happened = knob_field(events, event) > 0;
+    int64_t count = knob_field(events, event);
 
     free(events);
-    return happened;
+    return MAX(count, 0);
+}
+
+int64_t cgroup_count_kills(const char *path)
+{
+    return count_events(path, "oom_kill");
 }
 
 static bool was_killed(void *self, int rank, bool *at_limit)
 {
     const struct cgroup *cgroup = self;
 
-    if (!cgroup->has_memory || !has_event(cgroup->ranks.items[rank], "oom_kill"))
+    if (!cgroup->has_memory || cgroup_count_kills(cgroup->ranks.items[rank]) == 0)
         return false;
-    *at_limit = has_event(cgroup->job, "oom");
+    *at_limit = count_events(cgroup->job, "oom") > 0;
     return true;
 }
 

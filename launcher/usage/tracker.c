@@ -5,12 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/knob.h"
 #include "base/memory.h"
 #include "base/size.h"
 #include "launcher/agent/segments.h"
 #include "launcher/usage/backend.h"
+#include "launcher/usage/cgroup.h"
 #include "launcher/usage/footprint.h"
 
 /* The best comes first. */
@@ -28,6 +31,8 @@ struct tracker {
     void *self;
     int64_t limit;
     bool kernel_limits;
+    char *outer; /* this process's own cgroup, where the job has a limit and no group */
+    int64_t outer_kills;
     struct member job;
     struct member strays;
     struct member *ranks;
@@ -80,6 +85,7 @@ void tracker_destroy(struct tracker *tracker)
     tracker->backend->destroy(tracker->self);
     pidmap_release(&tracker->leaders);
     pidmap_release(&tracker->pinned);
+    free(tracker->outer);
     free(tracker->ranks);
     free(tracker);
 }
@@ -107,6 +113,8 @@ void tracker_limit(struct tracker *tracker, int64_t bytes)
     tracker->limit = bytes;
     tracker->kernel_limits =
         tracker->backend->limit && tracker->backend->limit(tracker->self, bytes);
+    if (bytes > 0 && !tracker->kernel_limits && !tracker->outer && (tracker->outer = cgroup_find_own(&(struct error){0})))
+        tracker->outer_kills = cgroup_count_kills(tracker->outer);
 }
 
 int tracker_add(struct tracker *tracker, int *door, struct error *error)
@@ -196,6 +204,17 @@ static void notice_kernels_kill(struct tracker *tracker, int rank)
         note_kill(tracker, rank, at_limit);
 }
 
+/* On a cluster, the job's limit is that of the cgroup that this process is in too. */
+static void notice_outer_kill(struct tracker *tracker, int rank, int wait_status)
+{
+    bool was_killed = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) == SIGKILL : WEXITSTATUS(wait_status) == 128 + SIGKILL;
+
+    if (!was_killed || !tracker->outer || tracker->ranks[rank].killed || cgroup_count_kills(tracker->outer) <= tracker->outer_kills)
+        return;
+    tracker->outer_kills++;
+    note_kill(tracker, rank, llabs(knob_number(tracker->outer, "memory.max") - tracker->limit) < SIZE_MIB);
+}
+
 /* The kernel's mark catches what falls between samples. But it starts from this process's own,
  * whose memory a rank shares until its exec, so a low one is only better than nothing. */
 static void use_high_water_mark(struct tracker *tracker, int rank, const struct rusage *ended)
@@ -221,6 +240,7 @@ int tracker_reaped(struct tracker *tracker, const struct remains *remains)
     if (!measure(tracker, rank) || tracker->ranks[rank].usage.peak_bytes == 0)
         use_high_water_mark(tracker, rank, &remains->usage);
     notice_kernels_kill(tracker, rank);
+    notice_outer_kill(tracker, rank, remains->wait_status);
     return rank;
 }
 

@@ -234,12 +234,3 @@ int enclosure_empty(const char *path, double seconds)
     knob_write(path, "cgroup.kill", "1");
     return await_empty(path, DYING_SECONDS) ? 0 : -1;
 }
-
-int64_t enclosure_count_kills(const char *path)
-{
-    char *events = knob_read(path, "memory.events");
-    int64_t count = knob_field(events, "oom_kill");
-
-    free(events);
-    return count < 0 ? 0 : count;
-}

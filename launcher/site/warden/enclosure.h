@@ -23,6 +23,3 @@ bool enclosure_has_strangers(const char *path);
 
 /* Gives its processes so many seconds to end, and kills the rest. Fails if some do not die. */
 int enclosure_empty(const char *path, double seconds);
-
-/* How many processes the kernel has killed for memory. */
-int64_t enclosure_count_kills(const char *path);

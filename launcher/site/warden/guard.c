@@ -18,6 +18,7 @@
 #include "launcher/site/protocol.h"
 #include "launcher/site/warden/enclosure.h"
 #include "launcher/site/warden/identity.h"
+#include "launcher/usage/cgroup.h"
 #include "launcher/usage/frequency.h"
 #include "topo/indexes.h"
 
@@ -31,7 +32,6 @@ struct tuning {
 
 struct guard {
     const struct guard_setting *setting;
-    const struct confinement *confinement;
     struct identity user;
     char *path;
     int enclosure; /* -1 while no runner may start */
@@ -184,8 +184,8 @@ static void obey(struct guard *guard, const struct guard_order *order, int passe
         break;
     case GUARD_END:
         report.has_kept = end(guard, order->keeps);
-        report.ran_out_of_memory = enclosure_count_kills(guard->path) > guard->kills;
-        guard->kills = enclosure_count_kills(guard->path);
+        report.ran_out_of_memory = cgroup_count_kills(guard->path) > guard->kills;
+        guard->kills = cgroup_count_kills(guard->path);
         break;
     case GUARD_HIRE:
         hire(guard, passed);
@@ -205,7 +205,7 @@ static void obey(struct guard *guard, const struct guard_order *order, int passe
 void guard_run(const struct guard_setting *setting, const struct confinement *confinement,
                int socket)
 {
-    struct guard guard = {setting, confinement, .path = enclosure_path(setting->home, getpid()),
+    struct guard guard = {setting, .path = enclosure_path(setting->home, getpid()),
                           .enclosure = -1};
     struct guard_order order;
 

@@ -23,6 +23,7 @@
 #include "launcher/process.h"
 #include "launcher/protocol.h"
 #include "launcher/site/custody.h"
+#include "launcher/site/handshake.h"
 #include "launcher/site/warden/enclosure.h"
 #include "launcher/site/warden/guard.h"
 #include "launcher/site/warden/identity.h"
@@ -214,7 +215,9 @@ static int serve(struct warden *warden, const struct charter *charter, struct er
     free(own);
     clean_environment(charter->path);
     umask(022);
-    if (chdir("/") < 0 || (charter->prolog && custody_check(charter->prolog, 0, error) < 0) ||
+    if (chdir("/") < 0)
+        return error_system(error, "cannot change to /");
+    if ((charter->prolog && custody_check(charter->prolog, 0, error) < 0) ||
         (charter->epilog && custody_check(charter->epilog, 0, error) < 0) ||
         !(warden->setting.home = enclosure_claim(charter, error)))
         return -1;
@@ -250,6 +253,8 @@ int main(int argc, char **argv)
         return 0;
     if (result >= 0 && (result < argc || !warden.file || geteuid() != 0))
         result = error_set(&error, "it is for root to run as: %s", table.usage);
+    if (result >= 0 && warden.node && (strlen(warden.node) > HANDSHAKE_LONGEST_NODE || !*warden.node || strchr(warden.node, '/')))
+        result = error_set(&error, "'%s' is not a node's name", warden.node);
     if (result >= 0)
         result = (charter = custody_load_charter(warden.file, &error))
                      ? serve(&warden, charter, &error)
