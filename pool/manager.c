@@ -271,3 +271,8 @@ void manager_destroy(struct manager *manager)
     free(pool->id);
     free(manager);
 }
+
+struct pool *manager_pool(struct manager *manager)
+{
+    return &manager->pool;
+}

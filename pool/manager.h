@@ -21,3 +21,6 @@ struct manager *manager_create(const struct manager_options *options, struct err
 /* Until the pool has stopped, or until a signal, which leaves its jobs running for the next one. */
 void manager_run(struct manager *manager);
 void manager_destroy(struct manager *manager);
+
+/* Its parts, which belong to it. */
+struct pool *manager_pool(struct manager *manager);

@@ -31,8 +31,8 @@ no_job_is_left() {
 @test "an MPI job spans the nodes, with PMIx as its user" {
     mpi_program openmpi4 world
     share_programs world
-    must_as alice run -N 2 -n 4 ./world
-    contains "$output" "size 4"
+    must_as alice run -N 2 -n 4 ./world 4
+    printed "world of 4"
     must_as alice run -N 2 sh -c 'ps -o user= -p $PPID'
     printed "alice|alice"
 }
@@ -92,7 +92,7 @@ no_job_is_left() {
     eventually test -e batch -a -e launch
     stop_controller main KILL
     try_as carol@n2 queue
-    failed 125 "cannot reach the cluster main at n1:7000: its controller is not running"
+    failed 125 "cannot reach the cluster main at n1:7001: its controller is not running"
     touch go
     eventually grep -q "waiting up to" err
     eventually grep -q "trying again" out

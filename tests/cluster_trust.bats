@@ -80,11 +80,11 @@ change_file() {
 import select, socket, sys
 server = socket.create_server(("127.0.0.1", 7900))
 print(flush=True)
-near, far, sent = server.accept()[0], socket.create_connection(("n1", 7000)), b""
+near, far, sent = server.accept()[0], socket.create_connection(("n1", 7001)), b""
 while data := (ready := select.select([near, far], [], [])[0][0]).recv(65536):
     (far if ready is near else near).sendall(data)
     sent += data if ready is near else b""
-again = socket.create_connection(("n1", 7000))
+again = socket.create_connection(("n1", 7001))
 again.sendall(sent)
 try:
     answer = again.recv(65536)
@@ -101,11 +101,17 @@ END
     MUSTER_CONFIG_DIR=$SITE_DIR/etc shows acct '[.jobs[] | select(.name == "secret")] | length' 1
 }
 
-@test "callers that prove nothing keep nobody out, and are closed" {
+@test "callers that prove nothing keep nobody out, and are closed; a stopped controller is reported" {
     need python3
+    write_cluster stuck n2 n2
+    start_controller stuck
+    kill -STOP "$(<"$SITE_DIR/pids/stuck.controller.pid")"
+    MUSTER_CLUSTERS=stuck as alice timeout 30 muster queue 2>err 3>&- &
+    local asker=$!
+    export MUSTER_CLUSTERS=main
     timeout 30 python3 -c '
 import socket
-links = [socket.create_connection(("n1", 7000)) for _ in range(600)]
+links = [socket.create_connection(("n1", 7001)) for _ in range(600)]
 for link in links:
     link.send(b"x")
 print(flush=True)
@@ -119,6 +125,10 @@ print(sum(map(is_closed, links)))' >count 3>&- &
     must_as bob@n2 run true
     wait $!
     equal "$(xargs <count)" 600
+    wait $asker || status=$?
+    stop_controller stuck KILL
+    remove_cluster stuck
+    stderr=$(<err) failed 125 "it does not answer"
 }
 
 @test "one user's links and unfinished messages are bounded, and others go on" {
@@ -129,7 +139,7 @@ print(sum(map(is_closed, links)))' >count 3>&- &
 import socket, struct, time
 links = [socket.socket(socket.AF_UNIX) for _ in range(51)]
 for link in links:
-    link.connect("\0musterd-cluster-main-7000")
+    link.connect("\0musterd-cluster-main-7001")
     refusal = link.recv(999)
 for link in links[:3]:
     link.send(b"Mu\1A" + struct.pack(">4I", 1, 0, 60 << 20, 0))
@@ -138,11 +148,4 @@ time.sleep(30)' >said 3>&- &
     eventually has_lines 1 said
     contains "$(<said)" "you have 50 links to it already, which is the limit\"} b''"
     must_as bob@n1 queue
-}
-
-@test "a controller that is stopped is reported" {
-    kill -STOP "$(<"$SITE_DIR/pids/main.controller.pid")"
-    try_as alice@n2 queue
-    kill -CONT "$(<"$SITE_DIR/pids/main.controller.pid")"
-    failed 125 "it does not answer"
 }

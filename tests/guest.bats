@@ -64,3 +64,7 @@ passed() {
 @test "trackers" {
     passed trackers
 }
+
+@test "a cluster confines its jobs" {
+    passed cluster
+}

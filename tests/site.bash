@@ -16,7 +16,7 @@ setup() {
 
 teardown() {
     [[ ${SITE_DIR:-} ]] || return 0
-    tail -n 10 "$SITE_DIR"/log/*.log
+    tail -n 10 "$SITE_DIR"/log/*.log | grep -v "without the cgroup controller"
     end_marked_processes
 }
 
@@ -62,8 +62,9 @@ share_programs() {
 # other sections.
 write_cluster() {
     local file=$MUSTER_CONFIG_DIR/$1.ini port
-    [[ -e $SITE_DIR/pids/$1.port ]] || find "$SITE_DIR/pids" -name '*.port' | wc -l >"$SITE_DIR/pids/$1.port"
-    port=$((7000 + $(<"$SITE_DIR/pids/$1.port")))
+    # The first cluster has port 7001, and a name keeps its port.
+    grep -qsx "$1" "$SITE_DIR/names" || echo "$1" >>"$SITE_DIR/names"
+    port=$((7000 + $(grep -nx "$1" "$SITE_DIR/names" | cut -d : -f 1)))
     printf '%s\n' '[cluster]' "Controller = $2" "Port = $port" "Nodes = $3" "State = $SITE_DIR/state/$1" \
         "MungeSocket = $SITE_DIR/munge/socket" 'RootJobs = yes' 'RequireControllers = no' "${@:4}" >"$file"
     chmod 644 "$file"

@@ -31,7 +31,7 @@ unit_DATA = launcher/site/systemd/musterd@.service launcher/site/systemd/muster-
 $(unit_DATA): %: %.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	sed -e 's|[@]bindir@|$(bindir)|g' -e 's|[@]sysconfdir@|$(sysconfdir)|g' $< >$@
-MOSTLYCLEANFILES = $(unit_DATA)
+MOSTLYCLEANFILES += $(unit_DATA)
 
 dist_man_MANS += man/musterd.8 man/muster-cluster.ini.5
 

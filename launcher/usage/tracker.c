@@ -113,7 +113,8 @@ void tracker_limit(struct tracker *tracker, int64_t bytes)
     tracker->limit = bytes;
     tracker->kernel_limits =
         tracker->backend->limit && tracker->backend->limit(tracker->self, bytes);
-    if (bytes > 0 && !tracker->kernel_limits && !tracker->outer && (tracker->outer = cgroup_find_own(&(struct error){0})))
+    if (bytes > 0 && !tracker->kernel_limits && !tracker->outer &&
+        (tracker->outer = cgroup_find_own(&(struct error){0})))
         tracker->outer_kills = cgroup_count_kills(tracker->outer);
 }
 
@@ -207,12 +208,15 @@ static void notice_kernels_kill(struct tracker *tracker, int rank)
 /* On a cluster, the job's limit is that of the cgroup that this process is in too. */
 static void notice_outer_kill(struct tracker *tracker, int rank, int wait_status)
 {
-    bool was_killed = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) == SIGKILL : WEXITSTATUS(wait_status) == 128 + SIGKILL;
+    bool was_killed = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) == SIGKILL
+                                               : WEXITSTATUS(wait_status) == 128 + SIGKILL;
 
-    if (!was_killed || !tracker->outer || tracker->ranks[rank].killed || cgroup_count_kills(tracker->outer) <= tracker->outer_kills)
+    if (!was_killed || !tracker->outer || tracker->ranks[rank].killed ||
+        cgroup_count_kills(tracker->outer) <= tracker->outer_kills)
         return;
     tracker->outer_kills++;
-    note_kill(tracker, rank, llabs(knob_number(tracker->outer, "memory.max") - tracker->limit) < SIZE_MIB);
+    note_kill(tracker, rank,
+              llabs(knob_number(tracker->outer, "memory.max") - tracker->limit) < SIZE_MIB);
 }
 
 /* The kernel's mark catches what falls between samples. But it starts from this process's own,

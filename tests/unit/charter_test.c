@@ -91,7 +91,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_file_as_people_save_it, enter_folder, remove_folder),
         cmocka_unit_test_setup_teardown(mistakes_are_named, enter_folder, remove_folder),
-        cmocka_unit_test_setup_teardown(the_default_is_the_only_or_the_marked_one, enter_folder, remove_folder),
+        cmocka_unit_test_setup_teardown(the_default_is_the_only_or_the_marked_one, enter_folder,
+                                        remove_folder),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

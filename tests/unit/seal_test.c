@@ -65,13 +65,15 @@ static void bytes_arrive_however_they_are_cut(void **state)
     setsockopt(link.ends[0], SOL_SOCKET, SO_SNDBUF, &(int){4096}, sizeof(int));
     for (size_t written = 0, taken = 0; taken < size;) {
         if (piece == 0 && written < size)
-            piece = 1 + (size_t)random_below((int)(size - written) / (1 + random_below(200)) + 1) % (size - written);
+            piece = 1 + (size_t)random_below((int)(size - written) / (1 + random_below(200)) + 1) %
+                            (size - written);
         ssize_t done = piece ? seal_write(link.parent, link.ends[0], sent + written, piece) : 0;
 
         assert_true(done >= 0 || errno == EAGAIN);
         written += done > 0 ? (size_t)done : 0;
         piece = done > 0 ? 0 : piece;
-        done = seal_read(link.agent, link.ends[1], got + taken, 1 + (size_t)random_below(30000) % (size - taken));
+        done = seal_read(link.agent, link.ends[1], got + taken,
+                         1 + (size_t)random_below(30000) % (size - taken));
         assert_true(done > 0 || errno == EAGAIN);
         taken += done > 0 ? (size_t)done : 0;
     }

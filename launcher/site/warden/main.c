@@ -253,7 +253,8 @@ int main(int argc, char **argv)
         return 0;
     if (result >= 0 && (result < argc || !warden.file || geteuid() != 0))
         result = error_set(&error, "it is for root to run as: %s", table.usage);
-    if (result >= 0 && warden.node && (strlen(warden.node) > HANDSHAKE_LONGEST_NODE || !*warden.node || strchr(warden.node, '/')))
+    if (result >= 0 && warden.node &&
+        (strlen(warden.node) > HANDSHAKE_LONGEST_NODE || !*warden.node || strchr(warden.node, '/')))
         result = error_set(&error, "'%s' is not a node's name", warden.node);
     if (result >= 0)
         result = (charter = custody_load_charter(warden.file, &error))
