@@ -136,14 +136,14 @@ print(sum(map(is_closed, links)))' >count 3>&- &
     stop_controller main
     (ulimit -n 200 && start_controller main)
     as alice@n1 timeout 30 /usr/bin/python3 -c '
-import socket, struct, time
+import select, socket, struct, time
 links = [socket.socket(socket.AF_UNIX) for _ in range(51)]
 for link in links:
     link.connect("\0musterd-cluster-main-7001")
     refusal = link.recv(999)
 for link in links[:3]:
     link.send(b"Mu\1A" + struct.pack(">4I", 1, 0, 60 << 20, 0))
-print(refusal[20:].decode(), links[2].recv(1), flush=True)
+print(refusal[20:].decode(), select.select(links[:3], [], [])[0][0].recv(1), flush=True)
 time.sleep(30)' >said 3>&- &
     eventually has_lines 1 said
     contains "$(<said)" "you have 50 links to it already, which is the limit\"} b''"
