@@ -15,6 +15,7 @@
 #include "base/wire.h"
 #include "launcher/protocol.h"
 #include "launcher/tree/helper.h"
+#include "launcher/tree/knock.h"
 #include "launcher/tree/remote.h"
 
 enum {
@@ -26,11 +27,14 @@ struct dial {
     struct dial_owner owner;
     double timeout;
     struct helper *shell;
+    char *key; /* these three are for TCP */
+    struct knock knock;
+    struct seal *seal; /* from the answer to the greeting */
     bool connected;
     ev_io readable;
     ev_io writable;
     struct buffer line;   /* what the other side has written since its last newline */
-    struct buffer unsent; /* the key, or a copy of the agent */
+    struct buffer unsent; /* the knock, or a copy of the agent */
     size_t sent;
     ev_timer late;
     ev_timer deadline;
@@ -129,6 +133,9 @@ static bool take_line(struct dial *dial, const char *line, size_t length)
         memcmp(greeting, GREETING, strlen(GREETING)) == 0) {
         stop_watching(dial);
         dial->connected = true;
+        if (dial->seal)
+            seal_attach(dial->readable.fd, dial->seal);
+        dial->seal = NULL;
         dial->owner.connected(dial->owner.context, dial->readable.fd, dial->writable.fd);
         return false;
     }
@@ -152,6 +159,22 @@ static bool take_line(struct dial *dial, const char *line, size_t length)
     return false;
 }
 
+/* Returns whether the other side has proved to be the agent. */
+static bool take_answer(struct dial *dial)
+{
+    struct knock answer;
+
+    if (dial->line.size < sizeof answer)
+        return false;
+    memcpy(&answer, dial->line.data, sizeof answer);
+    buffer_drop(&dial->line, sizeof answer);
+    if ((dial->seal = knock_check(dial->key, &dial->knock, &answer)))
+        return true;
+    error_set(&dial->why, "what answers on its agent's port does not know the key");
+    fail_after(dial, 0);
+    return false;
+}
+
 /* An agent is quiet after its greeting until it is spoken to, so no frame is read here. */
 static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 {
@@ -171,6 +194,8 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
         return;
     }
     buffer_commit(&dial->line, (size_t)got);
+    if (dial->key && !dial->seal && !take_answer(dial))
+        return;
     size_t taken = 0;
     for (char *end; (end = memchr(dial->line.data + taken, '\n', dial->line.size - taken));) {
         size_t length = (size_t)(end + 1 - dial->line.data) - taken;
@@ -217,7 +242,9 @@ struct dial *dial_start(struct ev_loop *loop, const json_t *setup, const json_t 
     *dial = (struct dial){loop, owner, wire_real(setup, "timeout")};
     if (json_object_get(target, "port")) {
         in = out = connect_to(target, &dial->why);
-        buffer_printf(&dial->unsent, "%s", wire_name(target, "key"));
+        dial->key = wire_text(target, "key");
+        dial->knock = knock_make(dial->key);
+        buffer_append(&dial->unsent, &dial->knock, sizeof dial->knock);
     } else {
         remote_command(setup, target, &argv);
         dial->shell =
@@ -248,6 +275,8 @@ void dial_destroy(struct dial *dial)
     if (!dial->connected && dial->writable.fd != dial->readable.fd)
         close(dial->writable.fd);
     helper_destroy(dial->shell);
+    seal_destroy(dial->seal);
+    free(dial->key);
     free(dial);
 }
 

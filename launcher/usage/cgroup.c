@@ -23,6 +23,7 @@
 #include "base/strv.h"
 #include "base/token.h"
 #include "launcher/usage/backend.h"
+#include "launcher/usage/cgroup.h"
 
 #define NOTE "cgroup" /* in the scratch folder: a link to the job's group */
 #define PREFIX "muster-"
@@ -45,7 +46,7 @@ static bool is_cgroup(const char *path)
     return statfs(path, &system) == 0 && system.f_type == CGROUP2_SUPER_MAGIC;
 }
 
-static char *find_own_group(struct error *error)
+char *cgroup_find_own(struct error *error)
 {
     const char *mount = is_cgroup("/sys/fs/cgroup")           ? "/sys/fs/cgroup"
                         : is_cgroup("/sys/fs/cgroup/unified") ? "/sys/fs/cgroup/unified"
@@ -161,7 +162,7 @@ static void destroy(void *self)
 
 static void *create(const struct tracker_setting *setting, struct error *error)
 {
-    char *own = find_own_group(error);
+    char *own = cgroup_find_own(error);
 
     if (!own || check_own_group(own, error) < 0) {
         free(own);
@@ -278,22 +279,27 @@ static void grant_rdma(void *self, const char *share)
     free(limits);
 }
 
-static bool has_event(const char *path, const char *event)
+static int64_t count_events(const char *path, const char *event)
 {
     char *events = knob_read(path, "memory.events");
-    bool happened = knob_field(events, event) > 0;
+    int64_t count = knob_field(events, event);
 
     free(events);
-    return happened;
+    return MAX(count, 0);
+}
+
+int64_t cgroup_count_kills(const char *path)
+{
+    return count_events(path, "oom_kill");
 }
 
 static bool was_killed(void *self, int rank, bool *at_limit)
 {
     const struct cgroup *cgroup = self;
 
-    if (!cgroup->has_memory || !has_event(cgroup->ranks.items[rank], "oom_kill"))
+    if (!cgroup->has_memory || cgroup_count_kills(cgroup->ranks.items[rank]) == 0)
         return false;
-    *at_limit = has_event(cgroup->job, "oom");
+    *at_limit = count_events(cgroup->job, "oom") > 0;
     return true;
 }
 
