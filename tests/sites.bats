@@ -59,7 +59,14 @@ takes_the_allocation() {
     muster agent --listen --name here <>hold >out 2>err 3>&- &
     eventually has_lines 1 out
     read -r _ _ _ port key <out
-    call() { exec 5<>"/dev/tcp/127.0.0.1/$port"; printf %s "$1" >&5; head -n 1 <&5; exec 5>&-; }
+    call() {
+        exec 5<>"/dev/tcp/127.0.0.1/$port"
+        python3 -c 'import hashlib, sys
+proof = hashlib.blake2b(bytes(65), digest_size=32, key=sys.argv[1].encode())
+sys.stdout.buffer.write(bytes(32) + proof.digest())' "$1" >&5
+        grep -aom 1 @muster-agent <&5
+        exec 5>&-
+    }
     equal "$(call "${key//?/0}")" ""
     contains "$(call "$key")" "@muster-agent"
     eventually has_ended $!
