@@ -125,6 +125,22 @@ static int await_pool(struct hold *hold, struct error *error)
     return hold->link ? 0 : -1;
 }
 
+/* Closing the link takes the request out of the queue. */
+static void await_grant(struct hold *hold, const struct request *request,
+                        const struct demand *demand, struct error *error)
+{
+    double deadline = request->patience > 0 ? route_clock() + request->patience : 0;
+
+    do {
+        pool_link_set_deadline(hold->link, deadline);
+        hold->granted = ask(hold, POOL_HOLD, describe(hold, request, demand), error);
+        if (!hold->link && deadline > 0 && route_clock() >= deadline) {
+            error_set(error, "the resources have not come free in %g s", request->patience);
+            return;
+        }
+    } while (!hold->link && await_pool(hold, error) == 0);
+}
+
 struct hold *hold_take(const struct request *request, const struct demand *demand,
                        struct error *error)
 {
@@ -141,9 +157,7 @@ struct hold *hold_take(const struct request *request, const struct demand *deman
         setenv(SITE_CLUSTER_VARIABLE, hold->cluster, 1);
     if ((hold->link = pool_link_open(error)) ||
         (is_step && !hold->cluster && !getenv(POOL_RELAY_VARIABLE) && await_pool(hold, error) == 0))
-        while (!(hold->granted = ask(hold, POOL_HOLD, describe(hold, request, demand), error)) &&
-               !hold->link && await_pool(hold, error) == 0)
-            continue;
+        await_grant(hold, request, demand, error);
     if (hold->granted)
         return hold;
     hold_release(hold, NULL);

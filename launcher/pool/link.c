@@ -32,6 +32,7 @@ struct pool_link {
     pid_t opener;
     int requests;
     bool is_patient; /* about the present request */
+    double deadline;
     bool is_broken;
 };
 
@@ -118,6 +119,8 @@ static int await(const struct pool_link *link, short event, struct error *error)
 
         if (ready > 0)
             return 0;
+        if (link->is_patient && link->deadline > 0 && route_clock() >= link->deadline)
+            return error_set(error, "the time to wait is over");
         if (ready < 0 || link->is_patient)
             continue;
         if (++seconds >= STOPPED_SECONDS && link->server &&
@@ -340,6 +343,11 @@ void pool_link_close(struct pool_link *link)
     seal_destroy(link->seal);
     free(link->cluster);
     free(link);
+}
+
+void pool_link_set_deadline(struct pool_link *link, double deadline)
+{
+    link->deadline = deadline;
 }
 
 bool pool_link_is_broken(const struct pool_link *link)

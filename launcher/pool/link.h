@@ -47,6 +47,10 @@ json_t *pool_link_ask(struct pool_link *link, int type, json_t *body, const void
                       void (*progress)(void *context, struct frame *frame), void *context,
                       struct error *error);
 
+/* A POOL_HOLD or POOL_WAIT that has no reply by then, on route_clock(), breaks the link. 0 is
+ * never. */
+void pool_link_set_deadline(struct pool_link *link, double deadline);
+
 /* Whether the last failure was the link's, and not a refusal. */
 bool pool_link_is_broken(const struct pool_link *link);
 
