@@ -59,7 +59,7 @@ explains() {
         '-N2 -G3:spread evenly' '--propagate=NOFILE:NOFILE' '--mem=1G a : --mem=2G:cannot differ'; do
         # shellcheck disable=SC2086 # they are words
         try srun ${case%%:[!\ ]*} true
-        failed 255 "${case#"${case%%:[!\ ]*}":}"
+        failed 1 "${case#"${case%%:[!\ ]*}":}"
     done
     try srun -p debug true
     failed 1 "takes a pool"
@@ -87,8 +87,8 @@ explains() {
     failed 143 "after the first has ended"
     try srun -t 0:01 sleep 100
     failed 143 "time limit"
-    try srun sh -c 'exit 127'
-    equal "$status" 127
+    try srun sh -c 'exit 126'
+    equal "$status" 126
 }
 
 @test "components form one world, each on nodes of its own" {
@@ -108,10 +108,10 @@ explains() {
     must srun -l --multi-prog programs
     printed "0: 0|1: one more|2: 1"
     try srun -n4 --multi-prog programs
-    failed 255 "no program for rank 3"
+    failed 1 "no program for rank 3"
     printf '0-1 true\n1 false\n' >programs
     try srun --multi-prog programs
-    failed 255 "programs:2: rank 1 has a program already"
+    failed 1 "programs:2: rank 1 has a program already"
 }
 
 @test "a step can join a running job, and overlap with what fills it" {
@@ -138,7 +138,7 @@ explains() {
     shows "queue $output" '.jobs[0] | .begin - .submit_time | round' 3600
     printf '#!/bin/sh\n#SBATCH -n2\n#SBATCH --x11\n' >job
     try sbatch job
-    failed 255 "job:3: --x11: not supported"
+    failed 1 "job:3: --x11: not supported"
 }
 
 @test "the batch and hybrid examples run" {

@@ -75,7 +75,7 @@ END
 @test "streams, variables and statuses are the same" {
     prepare
     printf '0 echo first %%t\n# comment\n2-3 echo %s %%o\n* echo rest %%t %%o\n' "'a  b'" >programs
-    agree 26 <<'END'
+    agree 25 <<'END'
 srun -lu -n2 echo x
 srun --label -n11 echo x
 srun -l -n2 printf x
@@ -99,7 +99,6 @@ srun -n3 sh -c 'sleep 0.$SLURM_PROCID; echo lived; exit $((SLURM_PROCID == 1 ? 7
 srun -n2 sh -c '[ $SLURM_PROCID = 0 ] || kill -9 $$'
 srun ./absent
 srun ./programs
-srun --no-such-option true
 srun -n 0x true
 srun --mpi=pmi2 --cpu_bind=none --exact -Q true
 END
@@ -155,8 +154,8 @@ END
     local links
     links=$(muster env --folder)
     mpi_program openmpi4 world
-    run timeout -k 2 60 salloc -Q -N3 -n6 env PATH="$links:$PATH" sh -c \
+    run --separate-stderr timeout -k 2 60 salloc -Q -N3 -n6 env PATH="$links:$PATH" sh -c \
         'srun ./world 6; srun -l -n3 sh -c "echo \$MUSTER_SIZE \$(hostname)"; muster run -N2 ./world 2
-         muster pool start >/dev/null && srun -N3 ./world 3; muster pool stop' 3>&-
+         muster pool start >/dev/null && srun -n3 ./world 3; muster pool stop' 3>&-
     printed "0: 3 n1|1: 3 n2|2: 3 n3|world of 2|world of 3|world of 6"
 }

@@ -126,7 +126,8 @@ static int find_abbreviated(const struct phrasebook *book, const char *text, siz
 
 static size_t count_values(const struct phrase *row)
 {
-    const char *at = row->values && row->values[0] != '[' ? row->values : "";
+    bool is_optional = row->values && row->values[0] == '[' && !strchr(row->values, ']')[1];
+    const char *at = row->values && !is_optional ? row->values : "";
     size_t count = 0;
 
     for (size_t size = 0; (size = next_word(&at, size));)

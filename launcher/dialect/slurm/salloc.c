@@ -24,7 +24,7 @@ static const struct phrasebook book = {
     "Holds resources for a command or a shell, from salloc's options.",
     PHRASES_GETOPT,
     (const struct phrase *const[]){own_phrases, order_phrases, NULL},
-255,
+    1,
 };
 
 int command_salloc(int argc, char **argv)

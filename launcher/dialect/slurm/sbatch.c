@@ -100,7 +100,7 @@ static const struct phrasebook book = {
     "Queues a script, from sbatch's options and its #SBATCH lines.",
     PHRASES_GETOPT,
     (const struct phrase *const[]){own_phrases, order_phrases, NULL},
-255,
+    1,
 };
 
 static int take_directive(void *order, int line, const struct strv *words, struct error *error)

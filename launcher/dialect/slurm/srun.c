@@ -186,7 +186,7 @@ static const struct phrasebook step_book = {
     "Launches a job, or a step of the job around it, from srun's options.",
     PHRASES_GETOPT,
     tables,
-255,
+    1,
 };
 
 /* The hosts of the job around this launch, or NULL. */

@@ -100,6 +100,14 @@ static void describe_lone_step(const char *pool_id, const char *launch, const ch
     free(id);
 }
 
+/* A step may also join its job from outside. */
+static bool is_inside(const struct strv *caller, const char *step)
+{
+    const char *job = env_get(caller, "MUSTER_JOB_ID");
+
+    return job && strlen(job) == strcspn(step, ".") && strncmp(job, step, strlen(job)) == 0;
+}
+
 void slurm_variables_of_step(const struct strv *caller, const char *pool_id, const char *launch,
                              const struct world *world, struct strv *env)
 {
@@ -114,7 +122,7 @@ void slurm_variables_of_step(const struct strv *caller, const char *pool_id, con
             env_put(env, caller->items[i]);
         free(name);
     }
-    if (step)
+    if (step && is_inside(caller, pool_id))
         slurm_variables_of_job(caller, env);
     else if (pool_id || !env_get(env, "SLURM_JOB_ID"))
         describe_lone_step(pool_id, launch, hosts, world, env);
