@@ -57,6 +57,7 @@ void demand_from_request(struct demand *demand, const struct request *request)
     for (size_t i = 0; request->hosts && i < hosts_count(request->hosts); i++)
         strv_add(&demand->hosts, hosts_at(request->hosts, i).name);
     strv_add_all(&demand->wishes, request->wishes.items);
+    strv_add_all(&demand->excluded, request->excluded.items);
     network_destroy(network);
 }
 

@@ -17,8 +17,12 @@ const char *const party_kind_names[] = {"user", "account"};
 
 static void find_rules(const struct parties *parties, struct party *party)
 {
-    party->rules = party->kind == PARTY_USER ? config_user(parties->config, party->name)
+    static const struct config_section none;
+    const struct config_section *rules = party->kind == PARTY_USER
+                                             ? config_user(parties->config, party->name)
                                              : config_find(&parties->config->accounts, party->name);
+
+    party->rules = rules ? rules : &none;
 }
 
 void parties_configure(struct parties *parties, const struct config *config)
@@ -94,8 +98,6 @@ double parties_weigh(const struct parties *parties, const struct party *party, d
     const struct config_section *rules = party->rules;
     double running = (double)party->held[CONFIG_CORES] * (now + ADVANCE_SECONDS) - party->begins;
 
-    if (!rules)
-        return 0;
     for (int i = CONFIG_JOBS; i <= CONFIG_CORES; i++)
         if (rules->limits[i] && party->held[i] >= rules->limits[i])
             return INFINITY;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdint.h>
 
 #include "pool/schedule/config.h"
 #include "pool/schedule/list.h"
@@ -15,7 +16,7 @@ enum party_kind {
 struct party {
     enum party_kind kind;
     char *name;
-    const struct config_section *rules; /* NULL for an account that is only a label */
+    const struct config_section *rules;
     int64_t held[CONFIG_LIMITS];
     double begins;       /* the sum, over the cores that it holds, of when it got each */
     double usage, dated; /* the core-seconds of its ended jobs, as they counted at that time */

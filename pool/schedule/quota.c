@@ -9,7 +9,7 @@ static const char *const nouns[] = {"job", "core", "GPU"};
 /* 0 for none. */
 static int limit_of(const struct party *party, enum config_limit which)
 {
-    int limit = party && party->rules ? party->rules->limits[which] : 0;
+    int limit = party ? party->rules->limits[which] : 0;
 
     return limit == INT_MAX ? 0 : limit;
 }
