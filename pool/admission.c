@@ -1,6 +1,6 @@
 #include "pool/admission.h"
 
-#include <pwd.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +9,7 @@
 #include "launcher/pool/protocol.h"
 #include "pool/closing.h"
 #include "pool/course.h"
+#include "pool/entitlement.h"
 #include "pool/folder.h"
 #include "pool/holders.h"
 #include "pool/jobs.h"
@@ -19,6 +20,8 @@
 
 enum {
     MOST_NAME_BYTES = 1024,
+    MOST_TEXT_BYTES = 16 << 10,
+    MOST_TERMS_BYTES = 1 << 20,
     MOST_SCRIPT_BYTES = 16 << 20,
 };
 
@@ -34,11 +37,13 @@ static int take_repetition(struct pool *pool, struct call *call, struct error *e
 
     if (!*token)
         return 0;
+    if (strlen(token) > MOST_NAME_BYTES)
+        return error_set(error, "a token can have at most %d bytes", MOST_NAME_BYTES);
     if (journal_has_token(pool->journal, token))
         journal_settle(pool->journal);
     json_t *rows =
-        store_read(pool->store, "SELECT number, task, step FROM tokens WHERE token = :token",
-                   json_incref(call_body(call)), error);
+        store_read(pool->store, "SELECT number, task, step FROM tokens WHERE uid = :uid AND token = :token",
+                   json_pack("{sI ss}", "uid", (json_int_t)call_uid(call), "token", token), error);
     struct id id = id_from_row(json_array_get(rows, 0));
     int result = rows ? (int)json_array_size(rows) : -1;
     json_decref(rows);
@@ -78,7 +83,7 @@ static struct job *create_step(struct pool *pool, const char *within, struct err
         return NULL;
     }
     return job_create(pool, (struct id){parent->id.number, parent->id.task, parent->steps},
-                      JOB_HELD, parent);
+                      JOB_HELD, parent->uid, parent);
 }
 
 static struct job *create(struct pool *pool, const struct call *call, struct error *error)
@@ -89,8 +94,8 @@ static struct job *create(struct pool *pool, const struct call *call, struct err
     if (is_hold(call) && *wire_name(body, "within"))
         return create_step(pool, wire_name(body, "within"), error);
     if (is_hold(call))
-        return job_create(pool, id, JOB_HELD, NULL);
-    return job_create(pool, id, *wire_name(body, "array") ? JOB_ARRAY : JOB_BATCH, NULL);
+        return job_create(pool, id, JOB_HELD, call_uid(call), NULL);
+    return job_create(pool, id, *wire_name(body, "array") ? JOB_ARRAY : JOB_BATCH, call_uid(call), NULL);
 }
 
 static void keep(json_t *terms, const json_t *from, const char *const *keys)
@@ -99,13 +104,11 @@ static void keep(json_t *terms, const json_t *from, const char *const *keys)
         json_object_set(terms, *keys, json_object_get(from, *keys));
 }
 
-/* What has to be remembered of the request. The caller frees the result. */
-static char *extract_terms(const struct job *job, const struct call *call)
+/* What has to be remembered of the request: a new reference. */
+static json_t *extract_terms(const struct call *call)
 {
     const json_t *body = call_body(call);
-    const struct passwd *user = getpwuid(job->uid);
-    json_t *terms = json_pack("{so}", "user",
-                              user ? wire_from_text(user->pw_name) : json_sprintf("%u", job->uid));
+    json_t *terms = json_object();
 
     keep(terms, body,
          (const char *[]){"name", "demand", "time_limit", "partition", "priority", "requeue",
@@ -118,16 +121,21 @@ static char *extract_terms(const struct job *job, const struct call *call)
         keep(terms, json_object_get(body, "script"),
              (const char *[]){"directory", "output", "error", NULL});
     }
-    if (job->parent) {
-        json_t *above = job_terms(job->parent);
+    return terms;
+}
 
-        json_object_del(terms, "account");
-        keep(terms, above, (const char *[]){"account", NULL});
-        json_decref(above);
+static int check_texts(json_t *terms, struct error *error)
+{
+    const char *key;
+    json_t *value;
+
+    if (strlen(wire_name(terms, "name")) > MOST_NAME_BYTES)
+        return error_set(error, "a job's name can have at most %d bytes", MOST_NAME_BYTES);
+    json_object_foreach (terms, key, value) {
+        if (json_string_length(value) > MOST_TEXT_BYTES && strcmp(key, "dependency") != 0)
+            return error_set(error, "a job's %s can have at most %d bytes", key, MOST_TEXT_BYTES);
     }
-    char *text = xcheck(json_dumps(terms, JSON_COMPACT));
-    json_decref(terms);
-    return text;
+    return 0;
 }
 
 static int check_order(struct job *job, const json_t *body, struct error *error)
@@ -165,21 +173,62 @@ static int check_batch(struct job *job, const struct call *call, struct error *e
                : 0;
 }
 
+static int check_terms(struct job *job, json_t *terms, struct error *error)
+{
+    if (check_texts(terms, error) < 0 || entitlement_complete(job, terms, error) < 0)
+        return -1;
+    job->terms = xcheck(json_dumps(terms, JSON_COMPACT));
+    if (strlen(job->terms) > MOST_TERMS_BYTES)
+        return error_set(error, "a job's lists of hosts and dependencies can have at most %d MiB", MOST_TERMS_BYTES >> 20);
+    return check_order(job, terms, error) < 0 ? -1 : entitlement_check(job, terms, error);
+}
+
+/* A job that could be taken, and that nobody has heard of. */
+static struct job *draft(struct pool *pool, const struct call *call, struct error *error)
+{
+    struct job *job = check_pool(pool, call, error) < 0 ? NULL : create(pool, call, error);
+    json_t *terms = extract_terms(call);
+
+    if (job && check_terms(job, terms, error) < 0) {
+        job_destroy(job);
+        job = NULL;
+    }
+    json_decref(terms);
+    return job;
+}
+
+int admission_estimate(struct pool *pool, struct call *call, struct error *error)
+{
+    journal_settle(pool->journal);
+    int64_t pending = jobs_count(pool->jobs).pending;
+    struct job *job = draft(pool, call, error);
+    struct demand demand;
+    struct order order;
+
+    if (!job)
+        return -1;
+    json_t *terms = job_terms(job);
+    double now = ev_time();
+
+    job_make_order(job, terms, &demand, &order, error);
+    double start = scheduler_estimate(pool->scheduler, &order, now);
+    double later = fmax(start, wire_real(terms, "begin"));
+
+    call_reply(call, json_pack("{so so ss? sI}", "start_time", start ? json_real(later) : json_null(), "wait", start ? json_real(later - now) : json_null(), "partition", job->partition, "pending", (json_int_t)pending));
+    demand_release(&demand);
+    json_decref(terms);
+    job_destroy(job);
+    return 0;
+}
+
 int admission_take(struct pool *pool, struct call *call, struct error *error)
 {
     int repeated = take_repetition(pool, call, error);
 
     if (repeated != 0)
         return repeated < 0 ? -1 : 0;
-    if (strlen(wire_name(call_body(call), "name")) > MOST_NAME_BYTES)
-        return error_set(error, "a job's name can have at most %d bytes", MOST_NAME_BYTES);
-    struct job *job = check_pool(pool, call, error) < 0 ? NULL : create(pool, call, error);
-    if (!job)
-        return -1;
-    job->uid = call_uid(call);
-    job->terms = extract_terms(job, call);
-    if (check_order(job, call_body(call), error) < 0 ||
-        (!is_hold(call) && check_batch(job, call, error) < 0)) {
+    struct job *job = draft(pool, call, error);
+    if (!job || (!is_hold(call) && check_batch(job, call, error) < 0)) {
         job_destroy(job);
         return -1;
     }

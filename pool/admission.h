@@ -1,4 +1,4 @@
-/* New jobs and steps: POOL_SUBMIT and POOL_HOLD. */
+/* New jobs and steps: POOL_SUBMIT, POOL_HOLD and POOL_ESTIMATE. */
 #pragma once
 
 #include "pool/client.h"
@@ -6,3 +6,6 @@
 
 /* Takes the call, unless it fails. The reply comes once the job is stored, or granted. */
 int admission_take(struct pool *pool, struct call *call, struct error *error);
+
+/* Likewise. It makes the same checks, and leaves no job. */
+int admission_estimate(struct pool *pool, struct call *call, struct error *error);

@@ -8,6 +8,7 @@
 #include "pool/course.h"
 #include "pool/jobs.h"
 #include "pool/journal.h"
+#include "pool/people.h"
 #include "pool/store.h"
 
 struct bookings {
@@ -98,9 +99,11 @@ static int commit(struct pool *pool, struct error *error)
 
 int bookings_add(struct pool *pool, struct call *call, struct error *error)
 {
-    json_t *row = scheduler_reserve(pool->scheduler, call_body(call), ev_time(), error);
+    struct config_people allowed = people_from_json(call_body(call));
+    json_t *row = people_check(&allowed, error) < 0 ? NULL : scheduler_reserve(pool->scheduler, call_body(call), ev_time(), error);
     struct error ignored;
 
+    config_release_people(&allowed);
     if (!row)
         return -1;
     store_write(pool->store, "INSERT OR REPLACE INTO reservations VALUES (:name, :end_time, :row)",

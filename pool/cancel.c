@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "base/wire.h"
+#include "pool/access.h"
 #include "pool/batch.h"
 #include "pool/course.h"
 #include "pool/filter.h"
@@ -56,6 +57,23 @@ static size_t cancel(struct job *job, const struct filter *filter, json_t *signa
     return 1;
 }
 
+/* An administrator reaches others' jobs only by naming them or their users. */
+static struct filter *choose(struct pool *pool, const struct call *call, struct error *error)
+{
+    json_t *body = call_body(call) ? json_copy(call_body(call)) : json_object();
+    struct strv named = {0};
+
+    wire_to_strv(json_object_get(body, "ids"), &named);
+    wire_to_strv(json_object_get(body, "users"), &named);
+    if (pool->cluster && (!named.count || !access_is_administrator(pool, call_uid(call))))
+        json_object_set_new(body, "owner", json_integer(call_uid(call)));
+    struct filter *filter = filter_create(body, true, error);
+
+    strv_release(&named);
+    json_decref(body);
+    return filter;
+}
+
 int cancel_jobs(struct pool *pool, struct call *call, struct error *error)
 {
     const json_t *body = call_body(call);
@@ -66,7 +84,7 @@ int cancel_jobs(struct pool *pool, struct call *call, struct error *error)
     if ((signal && quantity_parse_signal(json_string_value(signal), &(int){0}, error) < 0) ||
         check_ids(pool, body, error) < 0)
         return -1;
-    struct filter *filter = filter_create(body, true, error);
+    struct filter *filter = choose(pool, call, error);
     int result = filter ? 0 : -1;
     while (result == 0 && !filter_is_done(filter)) {
         json_t *rows = filter_read(filter, pool->store, error);

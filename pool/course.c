@@ -83,9 +83,8 @@ void course_admit(struct job *job)
 static struct job *create_task(struct job *array, int index)
 {
     struct job *task =
-        job_create(array->pool, (struct id){array->id.number, index, ID_NONE}, JOB_BATCH, array);
+        job_create(array->pool, (struct id){array->id.number, index, ID_NONE}, JOB_BATCH, array->uid, array);
 
-    task->uid = array->uid;
     task->partition = array->partition ? xstrdup(array->partition) : NULL;
     task->submit_time = array->submit_time;
     task->admitted = true;
@@ -200,6 +199,11 @@ void course_conclude(struct job *job, const json_t *outcome)
     if (job->outcome)
         return;
     job->outcome = outcome_check(outcome);
+    /* In a cluster, how long resources were held is not for their holder to say. */
+    if (job->pool->cluster && job->kind == JOB_HELD) {
+        json_object_del(job->outcome, "start_time");
+        json_object_del(job->outcome, "end_time");
+    }
     job_leave_queue(job);
     journal_note(job);
     doors_close(job);
@@ -276,12 +280,22 @@ static void report_to_parent(struct job *job)
         recount(parent);
 }
 
+/* A job that has ended while musterd was away pays only until then. */
+static void release(struct job *job)
+{
+    double told = wire_real(job->outcome, "end_time");
+
+    if (job->lease)
+        scheduler_charge(job->pool->scheduler, job->lease, told > 0 && told < job->pool->since ? told : ev_time());
+    scheduler_release(job->pool->scheduler, job->lease);
+    job->lease = NULL;
+}
+
 void course_advance(struct job *job)
 {
     if (job_has_ended(job) || !job->outcome || job->active > 0 || json_object_size(job->doors) > 0)
         return;
-    scheduler_release(job->pool->scheduler, job->lease);
-    job->lease = NULL;
+    release(job);
     journal_note(job);
     if (job->fate == JOB_NODE_FAILED && asks_for_requeue(job)) {
         requeue(job);

@@ -17,7 +17,7 @@ struct progress {
 struct dependency_source {
     /* Fails for a job that never was. */
     int (*look)(void *context, struct id id, struct progress *progress, struct error *error);
-    /* The number of an earlier job of the same name that has not ended, or 0. */
+    /* The number of an earlier job of the same name and user that has not ended, or 0. */
     int64_t (*namesake)(void *context);
     /* Asks for another dependency_judge() with this number, whenever that job comes further. */
     void (*watch)(void *context, int64_t number);

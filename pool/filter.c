@@ -14,12 +14,6 @@ enum {
     MOST_IDS = 2 * TASKS_MOST,
 };
 
-#define ACCOUNT_COLUMNS                                                                            \
-    "tasks, name, state, partition, cores, submit_time, attempts, exit_status, reason,"            \
-    " start_time, end_time, user_seconds, system_seconds, peak_memory_bytes, frequency_khz,"       \
-    " energy_joules, uid, user, account, reservation, priority, time_limit, node_count, ranks,"    \
-    " gpus, memory_bytes, comment, directory, command, output, error, dependency"
-
 struct filter {
     char *sql;
     json_t *values; /* with the ID of the last row read */
@@ -115,10 +109,10 @@ static char *compose_query(const struct filter *filter)
     struct buffer sql = {0};
 
     buffer_printf(&sql,
-                  "SELECT number, task, step, nodes%s AND (number, task, step) > "
+                  "SELECT number, task, step, %s AND (number, task, step) > "
                   "(:number, :task, :step)",
-                  filter->live ? " FROM jobs INDEXED BY live_jobs WHERE end_time IS NULL"
-                               : ", " ACCOUNT_COLUMNS " FROM jobs WHERE tasks IS NOT ''");
+                  filter->live ? "nodes FROM jobs INDEXED BY live_jobs WHERE end_time IS NULL"
+                               : JOB_RECORD_COLUMNS " FROM jobs WHERE tasks IS NOT ''");
     for (size_t i = 0; i < LENGTH(columns); i++) {
         char *list = xasprintf("%ss", columns[i]);
 
@@ -129,6 +123,8 @@ static char *compose_query(const struct filter *filter)
     if (json_array_size(json_object_get(filter->values, "users")) > 0)
         buffer_printf(&sql, " AND (user IN (SELECT value FROM json_each(:users))"
                             " OR CAST(uid AS TEXT) IN (SELECT value FROM json_each(:users)))");
+    if (json_object_get(filter->values, "owner"))
+        buffer_printf(&sql, " AND uid = :owner");
     if (wire_real(filter->values, "since") > 0)
         buffer_printf(&sql, " AND (end_time IS NULL OR end_time >= :since)");
     if (wire_real(filter->values, "until") > 0)
@@ -200,6 +196,20 @@ static bool passes_nodes(const struct filter *filter, const char *list)
     return passes;
 }
 
+bool filter_admits(const struct filter *filter, const json_t *row)
+{
+    struct id id = id_from_row(row);
+    bool may_have_tasks =
+        filter->live ? id.task == ID_NONE && id.step == ID_NONE : *wire_name(row, "tasks");
+
+    return (filter_passes(filter, id) || may_have_tasks) && passes_nodes(filter, wire_name(row, "nodes"));
+}
+
+json_t *filter_values(const struct filter *filter)
+{
+    return filter->values;
+}
+
 json_t *filter_read(struct filter *filter, struct store *store, struct error *error)
 {
     json_t *page = store_read(store, filter->sql, json_incref(filter->values), error);
@@ -208,15 +218,11 @@ json_t *filter_read(struct filter *filter, struct store *store, struct error *er
     filter->done = json_array_size(page) < PAGE_ROWS;
     for (size_t i = 0; i < json_array_size(page); i++) {
         json_t *row = json_array_get(page, i);
-        struct id id = id_from_row(row);
-        bool may_have_tasks =
-            filter->live ? id.task == ID_NONE && id.step == ID_NONE : *wire_name(row, "tasks");
 
-        if ((filter_passes(filter, id) || may_have_tasks) &&
-            passes_nodes(filter, wire_name(row, "nodes")))
+        if (filter_admits(filter, row))
             json_array_append(rows, row);
         if (i + 1 == PAGE_ROWS)
-            json_object_update_new(filter->values, id_to_row(id));
+            json_object_update_new(filter->values, id_to_row(id_from_row(row)));
     }
     json_decref(page);
     return rows;

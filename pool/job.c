@@ -17,11 +17,11 @@
 static const char *const state_names[] = {"pending",   "running", "completed",     "failed",
                                           "cancelled", "timeout", "out_of_memory", "node_failed"};
 
-struct job *job_create(struct pool *pool, struct id id, enum job_kind kind, struct job *parent)
+struct job *job_create(struct pool *pool, struct id id, enum job_kind kind, uid_t uid, struct job *parent)
 {
     struct job *job = xmalloc(sizeof *job);
 
-    *job = (struct job){pool, id, kind, .submit_time = ev_time(), .parent = parent};
+    *job = (struct job){pool, id, kind, .uid = uid, .submit_time = ev_time(), .parent = parent};
     if (parent) {
         queue_push(&parent->children, job);
         parent->active++;
@@ -121,7 +121,7 @@ int job_make_order(struct job *job, const json_t *terms, struct demand *demand, 
                             wire_int(terms, "priority"),
                             job->id.number,
                             job_is_step(job) ? job->parent->lease : NULL,
-                            job};
+                            job, wire_name(terms, "user"), wire_name(terms, "account")};
     if (order->within)
         demand->cores = wire_int(asked, "cores");
     if (order->time_limit < 0)
@@ -276,9 +276,8 @@ struct job *job_load(struct pool *pool, const json_t *row, struct error *error)
     struct id id = id_from_row(row);
     struct id above = {id.number, id.step == ID_NONE ? ID_NONE : id.task, ID_NONE};
     struct job *job =
-        job_create(pool, id, (enum job_kind)wire_int(live, "kind"), jobs_find(pool->jobs, above));
+        job_create(pool, id, (enum job_kind)wire_int(live, "kind"), (uid_t)wire_int64(row, "uid"), jobs_find(pool->jobs, above));
 
-    job->uid = (uid_t)wire_int64(row, "uid");
     job->partition = partition ? xstrdup(partition) : NULL;
     job->attempts = wire_int(row, "attempts");
     job->submit_time = wire_real(row, "submit_time");

@@ -24,6 +24,7 @@ enum job_state {
     JOB_TIMEOUT,
     JOB_OUT_OF_MEMORY,
     JOB_NODE_FAILED,
+    JOB_STATES
 };
 
 struct job {
@@ -70,7 +71,7 @@ struct job {
 };
 
 /* The job is in the pool's table, or among its parent's children, until it is destroyed. */
-struct job *job_create(struct pool *pool, struct id id, enum job_kind kind, struct job *parent);
+struct job *job_create(struct pool *pool, struct id id, enum job_kind kind, uid_t uid, struct job *parent);
 void job_destroy(struct job *job);
 
 /* It waits no more: for resources, its dependency or its time. */
@@ -103,6 +104,13 @@ json_t *job_describe(const struct job *job, json_t *terms);
 
 /* Writes the row, within the store's transaction. */
 void job_save(const struct job *job);
+
+/* Those of the row that make up its account, beside its ID. */
+#define JOB_RECORD_COLUMNS \
+    "tasks, name, state, uid, user, account, partition, reservation, priority, comment, directory," \
+    " command, output, error, dependency, submit_time, start_time, end_time, time_limit, nodes," \
+    " node_count, ranks, cores, gpus, memory_bytes, attempts, exit_status, reason, user_seconds," \
+    " system_seconds, peak_memory_bytes, frequency_khz, energy_joules"
 
 /* The columns that job_load() needs, of a job that has not ended. Its parent must be loaded. */
 #define JOB_LIVE_COLUMNS                                                                           \

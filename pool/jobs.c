@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/wire.h"
 #include "pool/tasks.h"
 
 struct slot {
@@ -16,6 +17,7 @@ struct jobs {
     size_t count;
     size_t capacity;
     int64_t last;
+    json_t *counts; /* by uid */
 };
 
 struct jobs *jobs_create(int64_t last)
@@ -23,6 +25,7 @@ struct jobs *jobs_create(int64_t last)
     struct jobs *jobs = xcalloc(1, sizeof *jobs);
 
     jobs->last = last;
+    jobs->counts = json_object();
     return jobs;
 }
 
@@ -32,6 +35,7 @@ void jobs_destroy(struct jobs *jobs)
         return;
     for (size_t i = 0; i < jobs->count; i++)
         job_destroy(jobs->slots[i].job);
+    json_decref(jobs->counts);
     free(jobs->slots);
     free(jobs);
 }
@@ -53,11 +57,22 @@ static void make_room(struct jobs *jobs)
     jobs->slots = xreallocarray(jobs->slots, jobs->capacity, sizeof *jobs->slots);
 }
 
+int jobs_count_of(const struct jobs *jobs, uid_t uid)
+{
+    return wire_int(jobs->counts, id_format((struct id){uid, ID_NONE, ID_NONE}).text);
+}
+
+static void recount(struct jobs *jobs, uid_t uid, int change)
+{
+    json_object_set_new(jobs->counts, id_format((struct id){uid, ID_NONE, ID_NONE}).text, json_integer(jobs_count_of(jobs, uid) + change));
+}
+
 void jobs_add(struct jobs *jobs, struct job *job)
 {
     if (jobs->count == jobs->capacity)
         make_room(jobs);
     jobs->slots[jobs->count++] = (struct slot){job->id.number, job};
+    recount(jobs, job->uid, 1);
     jobs->last = MAX(jobs->last, job->id.number);
 }
 
@@ -79,6 +94,7 @@ static struct slot *find_slot(const struct jobs *jobs, int64_t number)
 void jobs_remove(struct jobs *jobs, const struct job *job)
 {
     find_slot(jobs, job->id.number)->job = NULL;
+    recount(jobs, job->uid, -1);
     if (!job->stored && job->id.number == jobs->last) { /* a refused job gives its number back */
         jobs->count--;
         jobs->last--;

@@ -29,3 +29,6 @@ struct jobs_tally {
 };
 
 struct jobs_tally jobs_count(const struct jobs *jobs);
+
+/* How many a user has, where an array is one. */
+int jobs_count_of(const struct jobs *jobs, uid_t uid);

@@ -11,7 +11,11 @@
 #include "pool/log.h"
 #include "pool/members.h"
 #include "pool/scripts.h"
+#include "pool/requests.h"
 #include "pool/store.h"
+#include "pool/tasks.h"
+#include "pool/usage.h"
+#include "pool/central/central.h"
 #include "pool/waits.h"
 
 #define RETRY_SECONDS 1.0
@@ -26,6 +30,7 @@ struct journal {
     struct queue changed; /* jobs */
     struct queue answers;
     bool undecided;
+    int64_t ended[JOB_STATES];
     struct error trouble;
     ev_prepare round;
     ev_timer retry;
@@ -56,6 +61,11 @@ void journal_reply(struct journal *journal, struct call *call, json_t *body)
 const char *journal_trouble(const struct journal *journal)
 {
     return *journal->trouble.text ? journal->trouble.text : NULL;
+}
+
+int64_t journal_count_ended(const struct journal *journal, enum job_state state)
+{
+    return journal->ended[state];
 }
 
 static const char *new_token(const struct job *job)
@@ -98,10 +108,12 @@ static void save(const struct job *job)
     if (*new_token(job)) {
         json_t *values = id_to_row(job->id);
 
-        json_object_set_new(values, "token", json_string(new_token(job)));
-        store_write(store, "INSERT OR REPLACE INTO tokens VALUES (:token, :number, :task, :step)",
+        json_object_update_new(values, json_pack("{sI ss}", "uid", (json_int_t)job->uid, "token", new_token(job)));
+        store_write(store, "INSERT OR REPLACE INTO tokens VALUES (:uid, :token, :number, :task, :step)",
                     values);
     }
+    if (job_has_ended(job) && job->kind != JOB_ARRAY)
+        central_note(requests_central(job->pool->requests), job->id);
     if (has_script && job_has_ended(job))
         scripts_forget(store, job->id.number);
     else if (has_script && !job->stored)
@@ -135,6 +147,8 @@ static void announce(struct journal *journal)
 
         job->changed = false;
         job->stored = true;
+        if (job_has_ended(job) && job->kind != JOB_ARRAY && !job_is_step(job))
+            journal->ended[job->state] += job->tasks ? (int64_t)tasks_count(job->tasks) : 1;
         /* A job goes with its parent, which cannot have ended before it. */
         if (job_has_ended(job) && !(job->parent && job_has_ended(job->parent)))
             queue_push(&ended, job);
@@ -180,6 +194,7 @@ static int commit(struct journal *journal)
     for (size_t i = 0; i < journal->changed.count; i++)
         save(queue_at(&journal->changed, i));
     members_save(pool->members);
+    usage_save(pool);
     *journal->trouble.text = '\0';
     if (store_commit(pool->store, &journal->trouble) < 0) {
         if (!was_troubled)

@@ -29,3 +29,6 @@ bool journal_has_token(const struct journal *journal, const char *token);
 
 /* Why nothing can be stored, or NULL. */
 const char *journal_trouble(const struct journal *journal);
+
+/* How many jobs and tasks have ended so since musterd started. */
+int64_t journal_count_ended(const struct journal *journal, enum job_state state);

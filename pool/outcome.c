@@ -1,11 +1,16 @@
 #include "pool/outcome.h"
 
+#include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/protocol.h"
+
+#define LATEST_TIME 1e11
+#define MOST_USE 1e17
 
 enum joining {
     SUM,
@@ -21,23 +26,35 @@ static const struct {
     {"peak_memory_bytes", HIGHEST}, {"frequency_khz", FIRST},
 };
 
-static void keep_number(json_t *outcome, const json_t *told, const char *name)
+/* What is out of range counts as unknown. */
+static void keep_number(json_t *outcome, const json_t *told, const char *name, double most)
 {
-    if (json_is_number(json_object_get(told, name)))
-        json_object_set(outcome, name, json_object_get(told, name));
+    json_t *number = json_object_get(told, name);
+
+    if (json_is_number(number) && json_number_value(number) >= 0 && json_number_value(number) <= most)
+        json_object_set(outcome, name, number);
+}
+
+static json_t *cut_reason(const json_t *told)
+{
+    char *text = wire_text(told, "reason");
+    json_t *reason = wire_from_bytes(text, strnlen(text, sizeof(struct error)));
+
+    free(text);
+    return reason;
 }
 
 json_t *outcome_check(const json_t *told)
 {
     json_t *outcome = json_object();
 
-    keep_number(outcome, told, "exit_status");
-    keep_number(outcome, told, "start_time");
-    keep_number(outcome, told, "end_time");
+    keep_number(outcome, told, "exit_status", INT_MAX);
+    keep_number(outcome, told, "start_time", LATEST_TIME);
+    keep_number(outcome, told, "end_time", LATEST_TIME);
     for (size_t i = 0; i < LENGTH(uses); i++)
-        keep_number(outcome, told, uses[i].name);
+        keep_number(outcome, told, uses[i].name, MOST_USE);
     if (*wire_name(told, "reason"))
-        json_object_set(outcome, "reason", json_object_get(told, "reason"));
+        json_object_set_new(outcome, "reason", cut_reason(told));
     if (wire_bool(told, "nested"))
         json_object_set_new(outcome, "nested", json_true());
     return outcome;

@@ -101,12 +101,13 @@ static int look(void *context, struct id id, struct progress *progress, struct e
 static int64_t find_namesake(void *context)
 {
     const struct job *job = context;
-    json_t *values = job_terms(job);
+    json_t *terms = job_terms(job);
+    json_t *values = json_pack("{sI ss sI}", "number", (json_int_t)job->id.number, "name", wire_name(terms, "name"), "uid", (json_int_t)job->uid);
 
-    json_object_update_new(values, id_to_row(job->id));
+    json_decref(terms);
     return store_read_number(job->pool->store,
                              "SELECT number FROM jobs INDEXED BY live_jobs WHERE end_time IS NULL"
-                             " AND number < :number AND step < 0 AND name = coalesce(:name, '')"
+                             " AND number < :number AND step < 0 AND name = :name AND uid = :uid"
                              " ORDER BY number DESC LIMIT 1",
                              values);
 }

@@ -5,6 +5,7 @@
 #include "pool/holders.h"
 #include "pool/jobs.h"
 #include "pool/store.h"
+#include "pool/usage.h"
 
 static int load_jobs(struct pool *pool, struct error *error)
 {
@@ -67,7 +68,7 @@ static void take_up(void *context, struct job *job)
 
 int recovery_run(struct pool *pool, struct error *error)
 {
-    if (load_jobs(pool, error) < 0)
+    if (usage_load(pool, error) < 0 || load_jobs(pool, error) < 0)
         return -1;
     jobs_visit(pool->jobs, restore_lease, NULL);
     jobs_visit(pool->jobs, take_up, NULL);

@@ -4,8 +4,13 @@
 
 #include "base/memory.h"
 #include "base/wire.h"
+#include "pool/access.h"
 #include "pool/jobs.h"
 #include "pool/progress.h"
+
+enum {
+    MOST_WAITS = 4096 /* of one user of a cluster */
+};
 
 struct wait {
     struct call *call;
@@ -103,17 +108,31 @@ static struct id *add_id(struct wait *wait)
 
 static void add_job(void *context, struct job *job)
 {
-    if (!job->parent)
-        *add_id(context) = job->id;
+    struct wait *wait = context;
+
+    if (!job->parent && access_owns(job->pool, call_uid(wait->call), job->uid))
+        *add_id(wait) = job->id;
+}
+
+static size_t count_waits(const struct waits *waits, uid_t uid)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < waits->all.count; i++)
+        count += call_uid(((const struct wait *)queue_at(&waits->all, i))->call) == uid;
+    return count;
 }
 
 int waits_add(struct pool *pool, struct call *call, struct error *error)
 {
+    if (pool->cluster && count_waits(pool->waits, call_uid(call)) >= MOST_WAITS)
+        return error_set(error, "a user can have at most %d commands waiting for jobs", MOST_WAITS);
     struct wait *wait = xcalloc(1, sizeof *wait);
     struct strv texts = {0};
     struct progress progress;
     int result = 0;
 
+    wait->call = call;
     wire_to_strv(json_object_get(call_body(call), "ids"), &texts);
     if (texts.count == 0)
         jobs_visit(pool->jobs, add_job, wait);
@@ -126,10 +145,10 @@ int waits_add(struct pool *pool, struct call *call, struct error *error)
     }
     strv_release(&texts);
     if (result < 0) {
+        wait->call = NULL;
         destroy_wait(wait);
         return -1;
     }
-    wait->call = call;
     answer_or_keep(pool->waits, wait);
     return 0;
 }

@@ -1,0 +1,14 @@
+musterd_SOURCES += \
+	pool/access.c pool/access.h \
+	pool/entitlement.c pool/entitlement.h \
+	pool/people.c pool/people.h \
+	pool/turns.c pool/turns.h \
+	pool/usage.c pool/usage.h \
+	pool/central/central.c pool/central/central.h \
+	pool/central/clerk.c pool/central/clerk.h \
+	pool/central/desk.c pool/central/desk.h \
+	pool/central/figures.c pool/central/figures.h \
+	pool/central/metrics.c pool/central/metrics.h \
+	pool/central/postgres.c pool/central/postgres.h \
+	pool/central/report.c pool/central/report.h \
+	pool/central/tables.c pool/central/tables.h

@@ -219,7 +219,7 @@ struct config *config_load(const char *path, struct error *error)
     return NULL;
 }
 
-static void release_people(struct config_people *people)
+void config_release_people(struct config_people *people)
 {
     strv_release(&people->users);
     strv_release(&people->groups);
@@ -231,7 +231,7 @@ static void release_sections(struct config_sections *sections)
         free(sections->items[i].name);
         free(sections->items[i].default_account);
         strv_release(&sections->items[i].nodes);
-        release_people(&sections->items[i].people);
+        config_release_people(&sections->items[i].people);
     }
     free(sections->items);
 }
@@ -244,7 +244,7 @@ void config_destroy(struct config *config)
     release_sections(&config->switches);
     release_sections(&config->accounts);
     release_sections(&config->users);
-    release_people(&config->administrators);
+    config_release_people(&config->administrators);
     free(config->any_user.default_account);
     free(config->database.host);
     free(config->database.port);

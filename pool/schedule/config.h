@@ -71,3 +71,5 @@ void config_destroy(struct config *config);
 const struct config_section *config_find(const struct config_sections *sections, const char *name);
 /* The user's own section, or else [users]. */
 const struct config_section *config_user(const struct config *config, const char *name);
+
+void config_release_people(struct config_people *people);
