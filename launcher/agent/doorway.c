@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 #include <limits.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +11,9 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/token.h"
+#include "launcher/node/listener.h"
 #include "launcher/protocol.h"
+#include "launcher/tree/knock.h"
 
 enum {
     PATIENCE_SECONDS = 3600
@@ -20,25 +21,8 @@ enum {
 
 int doorway_open(int *port, struct error *error)
 {
-    struct sockaddr_in6 address = {.sin6_family = AF_INET6}; /* the port lies alike in both */
-    int fd = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-
-    if (fd < 0)
-        fd = socket(address.sin6_family = AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0)
-        return error_system(error, "cannot make a socket");
-    setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    /* A caller is seen only once it has spoken, so a silent one delays nobody. */
-    setsockopt(fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){60}, sizeof(int));
-    if (bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, SOMAXCONN) < 0 ||
-        getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address}) < 0) {
-        error_system(error, "cannot open a port");
-        close(fd);
-        return -1;
-    }
-    *port = ntohs(address.sin6_port);
-    return fd;
+    *port = 0;
+    return listener_open_port(port, error);
 }
 
 /* Slurm's nodes need not know each other by name, so there it is the address that faces srun. */
@@ -96,6 +80,25 @@ int doorway_admit(int listener, const char *key)
     return -1;
 }
 
+static int admit_parent(int listener, const char *key)
+{
+    int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    struct knock call;
+    struct knock answer;
+
+    if (connection < 0)
+        return -1;
+    struct seal *seal = recv(connection, &call, sizeof call, MSG_DONTWAIT) == sizeof call
+                            ? knock_answer(key, &call, &answer)
+                            : NULL;
+    if (seal)
+        seal_attach(connection, seal);
+    if (seal && send(connection, &answer, sizeof answer, MSG_NOSIGNAL) == sizeof answer)
+        return connection;
+    seal_close(connection);
+    return -1;
+}
+
 /* The job has given up when stdin ends, or the announcement's file is taken away. */
 static int await_parent(int listener, const char *key, const char *file, struct error *error)
 {
@@ -103,7 +106,7 @@ static int await_parent(int listener, const char *key, const char *file, struct 
 
     for (time_t began = time(NULL); time(NULL) - began < PATIENCE_SECONDS;) {
         poll(watched, LENGTH(watched), 250);
-        int connection = doorway_admit(listener, key);
+        int connection = admit_parent(listener, key);
 
         if (connection >= 0)
             return connection;
