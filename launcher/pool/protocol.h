@@ -2,8 +2,9 @@
  *
  *   muster's commands --- musterd --- a node daemon on each node --- runners, and agents
  *
- * Every link is a Unix socket of the owner's, or a remote shell that leads to one. Text is in the
- * form of base/wire.h, times are seconds since 1970, and sizes are bytes.
+ * In a user's own pool, every link is a Unix socket of the owner's, or a remote shell that leads to
+ * one; a cluster's are in launcher/site/protocol.h. Text is in the form of base/wire.h, times are
+ * seconds since 1970, and sizes are bytes.
  *
  * The state folder holds POOL_ADDRESS_FILE while the pool exists, even when musterd has been
  * killed:
@@ -39,7 +40,11 @@
 #define POOL_RELAY_VARIABLE "MUSTER_POOL_RELAY" /* on a node: its daemon's socket */
 
 /* A command sends a request with a `from` of its own choice, and each reply has that as its `to`.
- * A request's last reply is POOL_REPLY, which is {"error": sentence} for a failure. */
+ * A request's last reply is POOL_REPLY, which is {"error": sentence} for a failure.
+ *
+ * In a cluster, pool/access.c says who may ask for what, and which members of others' jobs are
+ * null. Tokens, and POOL_WAIT and POOL_CANCEL without "ids" or "users", concern only the caller's.
+ */
 enum pool_message {
     POOL_REPLY = 64,
     POOL_ROWS,    /* before the reply to a listing: {"rows": [up to some hundreds]} */
@@ -53,9 +58,9 @@ enum pool_message {
                   * "begin": a time before which it does not start, "requeue", "grace", "signal",
                   * "signal_lead"} -> {"id"} */
     POOL_HOLD,   /* {COMMON, "directory", "immediate"} -> {"id", "grant", "time_limit"}, once it is
-                  * granted. With   "within": a job's ID, it is a step of that job; a step that gives no
-                  * counts has   the job's shape. The resources are held until POOL_RELEASE, or until
-                  * the   connection closes, which counts as cancelled. */
+                  * granted. With   "within": a job's ID, it is a step of that job; a step that gives
+                  * no   counts has   the job's shape. The resources are held until POOL_RELEASE, or
+                  * until   the   connection closes, which counts as cancelled. */
     POOL_RESUME, /* {"id", "token"} -> {}: a holder is back, after it or musterd lost the link */
     POOL_REVOKE, /* to a holder, unasked: {"id", "reason": "cancelled", "timeout" or a sentence} */
     POOL_OPEN, /* {"id", "nodes": [names], "command": a subcommand of muster} -> {"doors": [{"node",
@@ -71,11 +76,12 @@ enum pool_message {
      * started may be one row, "12_[4-99]" or "12_[4-98:2]", which "ids" accepts too. An empty
      * FILTER passes every job.
      *
-     * JOB is "id", "name", "state", "user", "uid", "account", "partition", "reservation",
-     * "priority", "comment", "directory", "command", "output" and "error": patterns, "dependency",
-     * "submit_time", "start_time", "time_limit", "nodes": in range notation, and a size:
-     * "node_count", "ranks", "cores" and "gpus" in all, and "memory_bytes" on each node. The size
-     * is what was granted, or until then the least that is asked for. What does not apply is null.
+     * JOB is "id", "cluster", "name", "state", "user", "uid", "account", "partition",
+     * "reservation", "priority", "comment", "directory", "command", "output" and "error": patterns,
+     * "dependency", "submit_time", "start_time", "time_limit", "nodes": in range notation, and a
+     * size: "node_count", "ranks", "cores" and "gpus" in all, and "memory_bytes" on each node. The
+     * size is what was granted, or until then the least that is asked for. What does not apply is
+     * null.
      *
      * CAUSE is "resources", "priority" (others are ahead), "nodes" (down or drained), "dependency",
      * "begin", "reservation", "limit" (of its user or account), "array" (its own %N), "impossible"
@@ -86,16 +92,19 @@ enum pool_message {
     POOL_NODES, /* -> rows {"name", "state": "idle", "mixed", "full", "draining", "drained" or
                  * "down", "why", "partitions", "load", and "cores", "memory_bytes", "gpus", "mics"
                  * and "windows", each with a "free_" one too} */
-    POOL_RESERVATIONS, /* -> rows {"name", "start_time", "end_time", "nodes", "cores", "whole"} */
+    POOL_RESERVATIONS, /* -> rows {"name", "start_time", "end_time", "nodes", "cores", "whole",
+                          "users", "groups"} */
     POOL_STATUS, /* -> {"host", "pid", "version", "since", "nodes", "nodes_up", "nodes_joining",
                   * "pending", "running", "partitions": [{"name", "nodes", "time_limit",
-                  * "max_cpus_per_node", "default"}]} */
+                  * "max_cpus_per_node", "default"}], "cluster", "database": null, or {"up", "why",
+                  * "unsent"}} */
 
     /* Changes. Each -> {}. */
     POOL_CHANGE_NODES, /* {"action": "drain", "resume", "add" or "remove", "hosts": a list, "why"}
                         */
     POOL_RESERVE,      /* {"name", "start_time", "duration", "cores" in all or 0 for whole nodes,
-                        * "node_count", "hosts"} -> its row */
+                        * "node_count", "hosts", "users" and "groups": who may use it, or none for all}
+                        * -> its row */
     POOL_UNRESERVE,    /* {"name"} */
     POOL_RELOAD,       /* the configuration */
     POOL_STOP,         /* {"force": cancel running jobs, where it would otherwise refuse} */
@@ -129,4 +138,16 @@ enum pool_message {
     POOL_RELAYED,
 
     POOL_SIGNAL, /* to a holder, unasked: {"id", "signal": a name}, for its processes */
+
+    /* From a command again, for choosing among a site's clusters. */
+    POOL_ESTIMATE, /* {COMMON, "begin"} -> {"start_time", "wait": seconds until then, "partition",
+                    * "pending": how many jobs wait}. It refuses what POOL_SUBMIT would, but for
+                    * script, array and dependency, and leaves no job. The times are null where they
+                    * depend on a limit, an absent node or a job without a time limit. Behind more
+                    * than 50 tasks they are the earliest possible. */
+    POOL_CLUSTERS, /* -> rows {"name", "address", "port", "user": its controller's}: this one, then
+                    * those that the central database had when it last answered */
+    POOL_RECORDS,  /* {FILTER, "steps", "clusters": names, or none for all} -> the rows of POOL_ACCT
+                    * for ended jobs, from the central database, by cluster and ID. It fails while
+                    * that is down, and where POOL_STATUS has no "database". */
 };

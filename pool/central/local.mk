@@ -12,3 +12,9 @@ musterd_SOURCES += \
 	pool/central/postgres.c pool/central/postgres.h \
 	pool/central/report.c pool/central/report.h \
 	pool/central/tables.c pool/central/tables.h
+
+noinst_PROGRAMS += tests/programs/pool_ask
+
+more_tests += tests/pool_database.bats tests/pool_users.bats
+
+EXTRA_DIST += docs/database.md tests/pool_site.bash

@@ -239,13 +239,15 @@ static void totals_keep_the_unknown_apart(void **state)
                               " {\"state\": \"completed\", \"energy_joules\": 5.0},"
                               " {\"state\": \"failed\", \"cores\": 1, \"elapsed_seconds\": 3}]",
                               0, NULL);
-    json_t *totals = totals_create();
+    struct strv keys = {(char *[]){"state", NULL}, 1};
+    struct totals *sums = totals_create(&keys);
 
     for (size_t i = 0; i < json_array_size(jobs); i++)
-        totals_add(totals, json_array_get(jobs, i));
+        totals_add(sums, json_array_get(jobs, i));
+    json_t *totals = totals_finish(sums);
     assert_int_equal(json_array_size(totals), 3);
-    assert_int_equal(wire_real(json_array_get(totals, 0), "core_seconds"), 11);
-    assert_true(json_is_null(json_object_get(json_array_get(totals, 0), "energy_joules")));
+    assert_int_equal(wire_real(json_array_get(totals, 1), "core_seconds"), 11);
+    assert_true(json_is_null(json_object_get(json_array_get(totals, 1), "energy_joules")));
     assert_int_equal(wire_int(json_array_get(totals, 2), "jobs"), 3);
     assert_int_equal(wire_int(json_array_get(totals, 2), "jobs_with_energy"), 1);
     json_decref(totals);

@@ -1,5 +1,7 @@
 /* muster acct */
 
+#include <string.h>
+
 #include "base/wire.h"
 #include "launcher/commands/commands.h"
 #include "launcher/pool/commands/client.h"
@@ -11,11 +13,40 @@ struct acct_options {
     enum listing_form form;
     bool steps;
     bool totals;
+    unsigned by; /* a bit for each of group_columns */
 };
 
 OPTION_SWITCH(set_csv, acct_options, form, LISTING_CSV)
 OPTION_SWITCH(set_steps, acct_options, steps, true)
 OPTION_SWITCH(set_totals, acct_options, totals, true)
+
+static const struct column group_columns[] = {
+    {"CLUSTER", "cluster"},     {"ACCOUNT", "account"}, {"USER", "user"},
+    {"PARTITION", "partition"}, {"STATE", "state"},
+};
+
+static int set_by(void *target, const char *value, struct error *error)
+{
+    struct acct_options *options = target;
+    struct strv words = {0};
+    size_t known = 0;
+
+    strv_split(&words, value, ",");
+    for (size_t i = 0; i < words.count; i++)
+        for (size_t k = 0; k < LENGTH(group_columns); k++)
+            if (strcasecmp(words.items[i], group_columns[k].key) == 0) {
+                options->by |= 1U << k;
+                known++;
+            }
+    bool is_valid = known > 0 && known == words.count;
+
+    strv_release(&words);
+    options->totals = true;
+    return is_valid ? 0
+                    : error_set(error,
+                                "'%s' is not a list of cluster, account, user, partition and state",
+                                value);
+}
 
 static const struct option_table table = {
     "muster acct [OPTIONS] [IDS]",
@@ -24,6 +55,7 @@ static const struct option_table table = {
     (const struct option_row[]){
         {"steps", 's', NULL, "show the launches inside each job too", set_steps},
         {"totals", 0, NULL, "show only sums, for each state and for all", set_totals},
+        {"by", 0, "LIST", "sums for each cluster, account, user, partition or state", set_by},
         {"csv", 0, NULL, "print CSV, with every field", set_csv},
         {0},
     },
@@ -32,6 +64,8 @@ static const struct option_table table = {
 static const struct column job_columns[] = {
     {"ID", "id", CELL_NUMBER},
     {"NAME", "name"},
+    {"USER", "user"},
+    {"ACCOUNT", "account"},
     {NULL, "partition"},
     {"STATE", "state"},
     {"STATUS", "exit_status", CELL_NUMBER},
@@ -49,11 +83,25 @@ static const struct column job_columns[] = {
     {"FREQUENCY", "frequency_khz", CELL_KHZ},
     {"ENERGY", "energy_joules", CELL_JOULES},
     {"REASON", "reason"},
+    {NULL, "cluster"},
+    {NULL, "uid", CELL_NUMBER},
+    {NULL, "reservation"},
+    {NULL, "priority", CELL_NUMBER},
+    {NULL, "time_limit", CELL_SECONDS},
+    {NULL, "node_count", CELL_NUMBER},
+    {NULL, "ranks", CELL_NUMBER},
+    {NULL, "gpus", CELL_NUMBER},
+    {NULL, "memory_bytes", CELL_BYTES},
+    {NULL, "dependency"},
+    {NULL, "directory"},
+    {NULL, "command"},
+    {NULL, "output"},
+    {NULL, "error"},
+    {NULL, "comment"},
     {0},
 };
 
 static const struct column total_columns[] = {
-    {"STATE", "state"},
     {"JOBS", "jobs", CELL_NUMBER},
     {"ELAPSED", "elapsed_seconds", CELL_SECONDS},
     {"CORE TIME", "core_seconds", CELL_SECONDS},
@@ -88,16 +136,28 @@ static void count(void *totals, json_t *row)
     totals_add(totals, row);
 }
 
-static int show_totals(json_t *filter, enum listing_form form)
+static int show_totals(json_t *filter, const struct acct_options *options)
 {
-    json_t *totals = totals_create();
+    unsigned by = options->by ? options->by : 1U << (LENGTH(group_columns) - 1);
+    struct column columns[LENGTH(group_columns) + LENGTH(total_columns)];
+    struct strv keys = {0};
     struct error error;
+
+    for (size_t i = 0; i < LENGTH(group_columns); i++)
+        if (by & 1U << i) {
+            columns[keys.count] = group_columns[i];
+            strv_add(&keys, group_columns[i].key);
+        }
+    memcpy(columns + keys.count, total_columns, sizeof total_columns);
+    struct totals *totals = totals_create(&keys);
     int status =
         client_list(POOL_ACCT, filter, count, totals, &error) < 0 ? client_fail(&error) : 0;
+    json_t *rows = totals_finish(totals);
 
     if (status == 0)
-        listing_print(&(struct listing_setting){form, "totals", total_columns}, totals);
-    json_decref(totals);
+        listing_print(&(struct listing_setting){options->form, "totals", columns}, rows);
+    json_decref(rows);
+    strv_release(&keys);
     return status;
 }
 
@@ -121,7 +181,7 @@ int command_acct(int argc, char **argv)
         return options_status(result, argv[0], &error);
     }
     if (options.totals)
-        return show_totals(filter, options.form);
+        return show_totals(filter, &options);
     json_object_set_new(filter, "steps", json_boolean(options.steps));
     return listing_show(&(struct listing_setting){options.form, "jobs", job_columns, complete},
                         POOL_ACCT, filter);

@@ -22,7 +22,7 @@ static const struct option_table table = {
     "muster cancel [OPTIONS] [IDS]",
     "Ends running jobs, and takes waiting ones out of the queue.",
     (const struct option_row[]){
-        {"all", 0, NULL, "every job", set_all},
+        {"all", 0, NULL, "every job of yours", set_all},
         {.help = "What to do"},
         {"signal", 's', "SIG", "only send this signal to those that run", set_signal},
         {0},

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/hostrange.h"
 #include "base/quantity.h"
@@ -110,12 +111,40 @@ static int set_names(void *filter, const char *value, struct error *error)
     return add_items(filter, "names", &names, error);
 }
 
-static int set_partitions(void *filter, const char *value, struct error *error)
+static int add_words(json_t *filter, const char *key, const char *value, struct error *error)
 {
     struct strv names = {0};
 
     strv_split(&names, value, ",");
-    return add_items(filter, "partitions", &names, error);
+    return add_items(filter, key, &names, error);
+}
+
+static int set_partitions(void *filter, const char *value, struct error *error)
+{
+    return add_words(filter, "partitions", value, error);
+}
+
+int filter_add_users(void *body, const char *value, struct error *error)
+{
+    return add_words(body, "users", value, error);
+}
+
+int filter_add_groups(void *body, const char *value, struct error *error)
+{
+    return add_words(body, "groups", value, error);
+}
+
+static int set_me(void *filter, const char *value, struct error *error)
+{
+    struct strv uid = {0};
+
+    strv_addf(&uid, "%u", geteuid());
+    return add_items(filter, "users", &uid, error);
+}
+
+static int set_accounts(void *filter, const char *value, struct error *error)
+{
+    return add_words(filter, "accounts", value, error);
 }
 
 static int set_nodes(void *filter, const char *value, struct error *error)
@@ -164,6 +193,11 @@ const struct option_row filter_option_rows[] = {
     {"name", 'n', "LIST", "those with these names", set_names},
     {"job-name", 'J', "LIST", NULL, set_names},
     {"partition", 'p', "LIST", "those in these partitions", set_partitions},
+    {"user", 'u', "LIST", "those of these users", filter_add_users},
+    {"users", 0, "LIST", NULL, filter_add_users},
+    {"me", 0, NULL, "your own", set_me},
+    {"account", 'A', "LIST", "those of these accounts", set_accounts},
+    {"accounts", 0, "LIST", NULL, set_accounts},
     {"hosts", 'w', "LIST", "those on these nodes", set_nodes},
     {"nodelist", 0, "LIST", NULL, set_nodes},
     {0},

@@ -17,6 +17,8 @@ static const struct option_table table = {
 static const struct column columns[] = {
     {"ID", "id"},
     {"NAME", "name"},
+    {"USER", "user"},
+    {"ACCOUNT", "account"},
     {"PARTITION", "partition"},
     {"STATE", "state"},
     {"CORES", "cores", CELL_NUMBER},

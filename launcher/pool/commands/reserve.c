@@ -8,6 +8,7 @@
 #include "base/wire.h"
 #include "launcher/commands/commands.h"
 #include "launcher/pool/commands/client.h"
+#include "launcher/pool/commands/filter.h"
 #include "launcher/pool/commands/listing.h"
 #include "launcher/pool/commands/moment.h"
 
@@ -82,6 +83,8 @@ static const struct option_table table = {
         {"cores", 0, "N", "so many in all; without it, whole nodes", set_cores},
         {"nodes", 'N', "N", "on so many nodes", set_nodes},
         {"hosts", 'w', "LIST", "on these nodes", set_hosts},
+        {"users", 'u', "LIST", "only for these users", filter_add_users},
+        {"groups", 0, "LIST", "only for the members of these groups", filter_add_groups},
         {.help = "Output"},
         {0},
     },
@@ -93,6 +96,8 @@ static const struct column columns[] = {
     {"END", "end_time", CELL_TIME},
     {"CORES", "cores", CELL_NUMBER},
     {"WHOLE NODES", "whole"},
+    {"USERS", "users"},
+    {"GROUPS", "groups"},
     {"NODES", "nodes"},
     {0},
 };

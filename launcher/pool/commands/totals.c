@@ -1,19 +1,41 @@
 #include "launcher/pool/commands/totals.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/buffer.h"
+#include "base/memory.h"
 #include "base/wire.h"
 
-static json_t *create_row(const char *state)
+struct totals {
+    const struct strv *keys;
+    json_t *groups; /* by their values, joined */
+    json_t *all;
+};
+
+/* Without a job, the row for all. */
+static json_t *create_row(const struct strv *keys, const json_t *job)
 {
-    return json_pack("{s:s, s:i, s:n, s:n, s:n, s:n, s:n, s:i}", "state", state, "jobs", 0,
-                     "elapsed_seconds", "core_seconds", "cpu_seconds", "peak_memory_bytes",
-                     "energy_joules", "jobs_with_energy", 0);
+    json_t *row = json_object();
+
+    for (size_t i = 0; i < keys->count; i++) {
+        const char *value = job ? wire_name(job, keys->items[i]) : "all";
+
+        json_object_set_new(row, keys->items[i], *value ? json_string(value) : json_null());
+    }
+    json_object_update_new(row,
+                           json_pack("{s:i, s:n, s:n, s:n, s:n, s:n, s:i}", "jobs", 0,
+                                     "elapsed_seconds", "core_seconds", "cpu_seconds",
+                                     "peak_memory_bytes", "energy_joules", "jobs_with_energy", 0));
+    return row;
 }
 
-json_t *totals_create(void)
+struct totals *totals_create(const struct strv *keys)
 {
-    return json_pack("[o]", create_row("all"));
+    struct totals *totals = xmalloc(sizeof *totals);
+
+    *totals = (struct totals){keys, json_object(), create_row(keys, NULL)};
+    return totals;
 }
 
 static void increase(json_t *row, const char *key, const json_t *amount, double factor)
@@ -40,16 +62,45 @@ static void add_to_row(json_t *row, const json_t *job)
         json_object_set(row, "peak_memory_bytes", memory);
 }
 
-void totals_add(json_t *totals, const json_t *job)
+void totals_add(struct totals *totals, const json_t *job)
 {
-    const char *state = wire_name(job, "state");
-    size_t last = json_array_size(totals) - 1;
-    size_t at = 0;
+    struct buffer name = {0};
 
-    add_to_row(json_array_get(totals, last), job);
-    while (at < last && strcmp(wire_name(json_array_get(totals, at), "state"), state) != 0)
-        at++;
-    if (at == last)
-        json_array_insert_new(totals, at, create_row(state));
-    add_to_row(json_array_get(totals, at), job);
+    /* The separator is no text's byte: see base/wire.h. */
+    for (size_t i = 0; i < totals->keys->count; i++)
+        buffer_printf(&name, "%s\xff", wire_name(job, totals->keys->items[i]));
+    if (!json_object_get(totals->groups, name.data))
+        json_object_set_new_nocheck(totals->groups, name.data, create_row(totals->keys, job));
+    add_to_row(json_object_get(totals->groups, name.data), job);
+    add_to_row(totals->all, job);
+    buffer_release(&name);
+}
+
+/* As if the separator were the lowest byte. */
+static int compare_names(const void *a, const void *b)
+{
+    const char *one = *(char *const *)a, *other = *(char *const *)b;
+
+    for (; *one && *one == *other; one++)
+        other++;
+    return (unsigned char)(*one + 1) - (unsigned char)(*other + 1);
+}
+
+json_t *totals_finish(struct totals *totals)
+{
+    json_t *rows = json_array();
+    struct strv names = {0};
+
+    for (void *at = json_object_iter(totals->groups); at;
+         at = json_object_iter_next(totals->groups, at))
+        strv_add(&names, json_object_iter_key(at));
+    if (names.count)
+        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    for (size_t i = 0; i < names.count; i++)
+        json_array_append(rows, json_object_get(totals->groups, names.items[i]));
+    json_array_append_new(rows, totals->all);
+    strv_release(&names);
+    json_decref(totals->groups);
+    free(totals);
+    return rows;
 }

@@ -15,7 +15,7 @@ enum {
 
 static const struct option_table table = {
     "muster wait [IDS]",
-    "Waits until these jobs have ended, or without IDs, all that are in the queue.\n"
+    "Waits until these jobs have ended, or without IDs, all of yours in the queue.\n"
     "The exit status is that of the first one that has failed.",
 };
 

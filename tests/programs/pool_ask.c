@@ -1,0 +1,58 @@
+/* pool_ask REQUEST BODY
+ *
+ * Makes any request of a pool, by its name below or its number, and prints each frame of the answer
+ * as a line of JSON.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "launcher/pool/link.h"
+
+static const struct {
+    const char *name;
+    enum pool_message type;
+} names[] = {
+    {"submit", POOL_SUBMIT},     {"hold", POOL_HOLD},       {"resume", POOL_RESUME},
+    {"open", POOL_OPEN},         {"release", POOL_RELEASE}, {"wait", POOL_WAIT},
+    {"cancel", POOL_CANCEL},     {"queue", POOL_QUEUE},     {"estimate", POOL_ESTIMATE},
+    {"clusters", POOL_CLUSTERS}, {"records", POOL_RECORDS},
+};
+
+static int find_type(const char *word)
+{
+    for (size_t i = 0; i < LENGTH(names); i++)
+        if (strcmp(word, names[i].name) == 0)
+            return names[i].type;
+    return (int)strtol(word, NULL, 10);
+}
+
+static void print(const json_t *body)
+{
+    json_dumpf(body, stdout, JSON_COMPACT);
+    puts("");
+}
+
+static void print_frame(void *context, struct frame *frame)
+{
+    print(frame_body(frame));
+}
+
+int main(int argc, char **argv)
+{
+    struct error error = {"usage: pool_ask REQUEST BODY"};
+    struct pool_link *link = argc == 3 ? pool_link_open(&error) : NULL;
+    json_t *reply =
+        link ? pool_link_ask(link, find_type(argv[1]), json_loads(argv[2], JSON_ALLOW_NUL, NULL),
+                             "true", 4, print_frame, NULL, &error)
+             : NULL;
+
+    if (reply)
+        print(reply);
+    else
+        fprintf(stderr, "%s\n", error.text);
+    json_decref(reply);
+    pool_link_close(link);
+    return reply ? 0 : 125;
+}
