@@ -1,6 +1,7 @@
 /* Keeps what users and accounts have used, for fair share, from one musterd to the next. */
 #pragma once
 
+#include "base/error.h"
 #include "pool/state.h"
 
 int usage_load(struct pool *pool, struct error *error);

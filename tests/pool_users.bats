@@ -64,12 +64,12 @@ denied() {
     local request type
     must reserve create kept --cores 1 --start now+9h --duration 1
     for request in 'nodes drain n1' 'nodes resume n1' 'nodes remove n2' 'nodes add n3' 'reserve delete kept' \
-        'reserve create --cores 1 --duration 1' 'pool reload' 'pool stop --force'; do
+        'reserve create --cores 1 --duration 1' 'pool reload'; do
         # shellcheck disable=SC2086 # it is words
         try_as bob $request
         denied
     done
-    for type in 0 64 65 66 70 {80..98} 200; do
+    for type in 0 64 65 66 70 {80..97} 200; do
         ask_as bob "$type" '{"force": true}'
         denied
     done

@@ -13,7 +13,9 @@ musterd_SOURCES += \
 	pool/central/report.c pool/central/report.h \
 	pool/central/tables.c pool/central/tables.h
 
-noinst_PROGRAMS += tests/programs/pool_ask
+EXTRA_PROGRAMS += tests/programs/pool_ask
+check_DATA += tests/programs/pool_ask
+CLEANFILES += tests/programs/pool_ask
 
 more_tests += tests/pool_database.bats tests/pool_users.bats
 

@@ -101,12 +101,12 @@ static bool start(struct pass *pass, struct line *line)
     struct search search;
     struct fit fit = {0};
     bool may = search_init(&search, scheduler, &line->terms, pass->now, &error) == 0 &&
-               quota_check(&search, NULL, &error) == 0;
+               quota_check(&search, &error) == 0;
     bool fits = may && find_fit(pass, &search, &fit);
 
     if (may && !fits && !search.job)
         queue_push(&pass->blocked, line);
-    fits = fits && quota_check(&search, &fit, &error) == 0;
+    fits = fits && quota_trim(&search, &fit, &error) == 0;
     if (fits) {
         struct lease *lease = search_take(&search, &fit, LEASE_RUNNING);
 

@@ -51,7 +51,7 @@ static const struct ticket *find_rival(struct scheduler *scheduler, const struct
         struct fit fit = {0};
 
         if (search_init(&search, scheduler, &line->terms, own->now, &(struct error){0}) == 0 &&
-            quota_check(&search, NULL, &(struct error){0}) == 0 &&
+            quota_check(&search, &(struct error){0}) == 0 &&
             search.view.reservation == own->view.reservation &&
             search_idle(&search, &fit, FIT_SOONEST))
             for (int k = 0; k < fit.count; k++)
@@ -68,7 +68,7 @@ static int check_limits(const struct search *search, struct error *error)
     struct fit fit = {0};
     bool fits = search->parties[PARTY_USER] &&
                 fit_find(&fit, search->need, search->nodes, &search->view, search->preference);
-    int result = quota_check(search, fits ? &fit : NULL, error);
+    int result = fits ? quota_trim(search, &fit, error) : quota_check(search, error);
 
     fit_release(&fit);
     return result;
@@ -138,7 +138,7 @@ static double plan_task(struct scheduler *scheduler, const struct ticket *ticket
     struct lease *plan = NULL;
 
     if (search_init(&search, scheduler, &ticket->line->terms, now, &ignored) == 0 &&
-        quota_check(&search, NULL, &ignored) == 0 && (plan = plan_make(scheduler, &search)))
+        quota_check(&search, &ignored) == 0 && (plan = plan_make(scheduler, &search)))
         list_add(plans, plan);
     search_release(&search);
     return plan && plan->certain ? plan->begin : 0;

@@ -25,6 +25,22 @@ static int64_t measure_fit(const struct need *need, const struct fit *fit, enum 
     return sum;
 }
 
+/* A node that has not answered may hold all. */
+static int count_fewest_nodes(const struct search *search)
+{
+    const struct demand *demand = &search->need->demand;
+    struct view idle = search->view;
+    int room = 1;
+
+    idle.idle = true;
+    for (size_t i = 0; room < demand->ranks && i < search->nodes->count; i++) {
+        const struct node *node = search->nodes->items[i];
+
+        room = MAX(room, node->kind ? need_room(search->need, node, &idle) : demand->ranks);
+    }
+    return MAX(demand->least_nodes, howmany(demand->ranks, room));
+}
+
 /* No fit takes less than its fewest nodes at their cheapest, or than what its ranks ask for. */
 static int64_t measure_least(const struct search *search, enum resource resource)
 {
@@ -46,7 +62,7 @@ static int64_t measure_least(const struct search *search, enum resource resource
     }
     if (cheapest == INT64_MAX)
         return 0;
-    return MAX(cheapest * demand->least_nodes, howmany(MIN(ranks, INT_MAX) * each, threads));
+    return MAX(cheapest * count_fewest_nodes(search), howmany(MIN(ranks, INT_MAX) * each, threads));
 }
 
 static int64_t measure(const struct search *search, const struct fit *fit, enum config_limit which)
@@ -85,7 +101,43 @@ int quota_check_alone(const struct search *search, struct error *error)
     return check(search, NULL, true, error);
 }
 
-int quota_check(const struct search *search, const struct fit *fit, struct error *error)
+int quota_check(const struct search *search, struct error *error)
 {
-    return check(search, fit, false, error);
+    return check(search, NULL, false, error);
+}
+
+/* Leaves out the nodes that would cost more than their part of what is left. */
+static bool is_affordable(const struct search *search, struct node *node, int node_count)
+{
+    struct fit one = {&(struct fit_node){node, 1}, 1};
+
+    for (int kind = 0; node->kind && kind < PARTY_KINDS; kind++)
+        for (int i = CONFIG_CORES; i < CONFIG_LIMITS; i++) {
+            int limit = limit_of(search->parties[kind], i);
+
+            if (limit &&
+                search->parties[kind]->held[i] + node_count * measure(search, &one, i) > limit)
+                return false;
+        }
+    return true;
+}
+
+int quota_trim(const struct search *search, struct fit *fit, struct error *error)
+{
+    if (check(search, fit, false, error) == 0)
+        return 0;
+    struct need modest = *search->need;
+    struct list nodes = {0};
+
+    modest.demand.least_nodes = count_fewest_nodes(search);
+    if (modest.demand.most_nodes)
+        modest.demand.most_nodes = modest.demand.least_nodes;
+    for (size_t i = 0; i < search->nodes->count; i++)
+        if (is_affordable(search, search->nodes->items[i], modest.demand.least_nodes))
+            list_add(&nodes, search->nodes->items[i]);
+    fit_release(fit);
+    bool fits = fit_find(fit, &modest, &nodes, &search->view, FIT_PACKED);
+
+    list_release(&nodes);
+    return fits ? check(search, fit, false, error) : -1;
 }

@@ -49,7 +49,7 @@ static void refuses_with_line_and_cause(void **state)
 {
     static const char *const cases[][2] = {
         {"Nodes=a", ":1: 'Nodes' stands before any section"},
-        {"\n[queue a]", ":2: [queue a] is not"},
+        {"\n[queue a]", ":2: [queue a] is none"},
         {"[partition a", ":1: '[partition a' is neither"},
         {"[partition a]\nNodes", ":2: 'Nodes' is neither"},
         {"[partition a]\nMaxCPU=1", ":2: unknown setting 'MaxCPU'"},
@@ -62,6 +62,12 @@ static void refuses_with_line_and_cause(void **state)
         {"[partition a,b]", ":1: the name 'a,b'"},
         {"[partition a]\nDefault=1\n[partition b]\nDefault=1", ":4: Default: partition 'a' is"},
         {"[switch a]\nNodes=x\n[switch b]\nNodes=x", ":4: Nodes: node 'x' has a switch already"},
+        {"[partition a]\nAllowUsers= ,", ":2: AllowUsers: the list is empty"},
+        {"[users]\nMaxCores=0", ":2: MaxCores: "},
+        {"[user a]\nDefaultAccount=b", ": DefaultAccount: there is no [account b]"},
+        {"[database]\nPassword=x", ":2: unknown setting 'Password'"},
+        {"[database]\nName=x", ": [database] needs a Host"},
+        {"[metrics]\nPort=65536", ":2: Port: "},
     };
     struct error error;
 
@@ -69,6 +75,20 @@ static void refuses_with_line_and_cause(void **state)
         assert_null(make_config(cases[i][0], &error));
         assert_contains(error.text, cases[i][1]);
     }
+}
+
+static void users_inherit_and_the_cluster_is_skipped(void **state)
+{
+    struct config *config =
+        make_config("[Cluster]\nController = x\n[user a]\nmax_jobs = "
+                    "2\n[Users]\nMaxJobs=1\nMaxCores=3\n[account x]\nUsers = a,b  c",
+                    &(struct error){0});
+
+    assert_int_equal(config_user(config, "a")->limits[CONFIG_JOBS], 2);
+    assert_int_equal(config_user(config, "a")->limits[CONFIG_CORES], 3);
+    assert_int_equal(config_user(config, "b")->limits[CONFIG_JOBS], 1);
+    assert_int_equal(config_find(&config->accounts, "x")->people.users.count, 3);
+    config_destroy(config);
 }
 
 static void a_missing_file_is_empty(void **state)
@@ -85,6 +105,7 @@ int main(void)
         cmocka_unit_test(reads_a_file_however_it_was_saved),
         cmocka_unit_test(reads_long_lines),
         cmocka_unit_test(refuses_with_line_and_cause),
+        cmocka_unit_test(users_inherit_and_the_cluster_is_skipped),
         cmocka_unit_test(a_missing_file_is_empty),
     };
 

@@ -11,6 +11,8 @@ enum {
     WINDOWS = 8,
     MEMORY_GIB = 16,
     JOBS = 120,
+    USERS = 3,
+    USER_CORES = 14,
 };
 
 struct job {
@@ -33,6 +35,7 @@ struct trial {
     struct job jobs[JOBS];
     int submitted, ended;
     bool limits; /* whether every job has one */
+    bool shared; /* by several users, whose use reorders the queue */
     double now;
     json_t *reservation;
 };
@@ -77,12 +80,16 @@ static void enter(struct books *books, const struct job *job, const json_t *entr
 static void audit(const struct trial *trial)
 {
     struct books books[NODES] = {0};
+    int held[USERS] = {0};
 
     for (const struct job *job = trial->jobs; job < trial->jobs + trial->submitted; job++)
         for (size_t i = 0; i < json_array_size(job->grant); i++) {
             json_t *entry = json_array_get(job->grant, i);
 
             enter(&books[node_of(entry)], job, entry);
+            if (job->order.user)
+                assert_true((held[*job->order.user - 'a'] += wire_int(entry, "cores")) <=
+                            USER_CORES);
         }
 }
 
@@ -138,6 +145,8 @@ static void submit(struct trial *trial)
         demand->exclusive = sometimes(15, 1);
         demand->least_loaded = sometimes(8, 1);
         job->order = (struct order){demand, .sequence = trial->submitted, .owner = job};
+        job->order.user =
+            trial->shared ? (const char *[]){"a", "b", "c"}[random_below(USERS)] : NULL;
         job->order.partition = sometimes(3, 1) ? "capped" : NULL;
         job->order.reservation = sometimes(10, 1) ? "r1" : NULL;
         job->order.time_limit = trial->limits || random_below(2) ? 1 + random_below(60) : 0;
@@ -155,6 +164,8 @@ static void end_jobs(struct trial *trial)
             continue;
         assert_true(job->lease || job->order.reservation);
         scheduler_withdraw(trial->scheduler, job->ticket);
+        if (job->lease)
+            scheduler_charge(trial->scheduler, job->lease, trial->now);
         scheduler_release(trial->scheduler, job->lease);
         json_decref(job->grant);
         *job = (struct job){0};
@@ -186,23 +197,23 @@ static void promise(struct trial *trial)
     for (struct job *job = trial->jobs; job < trial->jobs + trial->submitted; job++) {
         if (!job->ticket || job->lease)
             continue;
-        if (!job->promised && trial->limits)
+        if (!job->promised && trial->limits && !trial->shared)
             job->promised = scheduler_expected_start(trial->scheduler, job->ticket, trial->now);
         free(scheduler_explain(trial->scheduler, job->ticket, trial->now).text);
         return;
     }
 }
 
-static void run_trial(bool limits)
+static void run_trial(bool limits, bool shared)
 {
     struct trial *trial = xcalloc(1, sizeof *trial);
     json_t *body = json_pack("{si si si}", "start_time", 50 + random_below(100), "duration", 100,
                              "cores", sometimes(2, 12));
 
-    *trial = (struct trial){scheduler_create(), .limits = limits};
+    *trial = (struct trial){scheduler_create(), .limits = limits, .shared = shared};
     add_nodes(trial->scheduler, 0, 1, make_node("pack:2 core:4 pu:1", 2, MEMORY_GIB * SIZE_GIB));
     add_nodes(trial->scheduler, 2, 4, make_node("pack:2 core:4 pu:1", 0, MEMORY_GIB * SIZE_GIB));
-    configure(trial->scheduler, "[partition capped]\nMaxCPUsPerNode=5\n"
+    configure(trial->scheduler, "[partition capped]\nMaxCPUsPerNode=5\n[users]\nMaxCores=14\n"
                                 "[switch a]\nNodes=n0,n2\n[switch b]\nNodes=n1,n3");
     trial->reservation = scheduler_reserve(trial->scheduler, body, 1, &(struct error){0});
     for (int second = 1; trial->ended < JOBS; second++) {
@@ -224,8 +235,8 @@ static void run_trial(bool limits)
 
 static void the_books_balance_and_promises_hold(void **state)
 {
-    for (int i = 0; i < 40; i++)
-        run_trial(i % 2);
+    for (int i = 0; i < 60; i++)
+        run_trial(i % 2, i >= 40);
 }
 
 int main(void)

@@ -322,6 +322,135 @@ static void a_long_queue_is_small_and_hides_nothing(void **state)
     assert_non_null(other->lease);
 }
 
+#define NAMES(...)                                                                                 \
+    {                                                                                              \
+        (char *[]){__VA_ARGS__, NULL}, LENGTH(((char *[]){__VA_ARGS__}))                           \
+    }
+
+static void excluded_nodes_are_left_alone(void **state)
+{
+    add_nodes(scheduler, 1, 3, make_node(FOUR_CORES, 0, SIZE_GIB));
+    assert_grant(SUBMIT(DEMAND(.excluded = NAMES("n2", "n1"))), "n3:1:0");
+    assert_grant(SUBMIT(DEMAND(.hosts = NAMES("n1", "n2"), .excluded = NAMES("n1"))), "n2:1:0");
+    assert_refused(ORDER(DEMAND(.least_nodes = 3, .excluded = NAMES("n1"))), "not excluded");
+    assert_refused(ORDER(DEMAND(.hosts = NAMES("n1"), .excluded = NAMES("n1"))), "not excluded");
+    assert_refused(ORDER(DEMAND(.excluded = NAMES("x"))), "no node 'x'");
+    struct job *job = SUBMIT(DEMAND(.least_nodes = 2));
+
+    assert_grant(SUBMIT(DEMAND(.excluded = NAMES("n1")), .within = job->lease), "n2:1:1");
+}
+
+static void limits_hold_back_only_their_own(void **state)
+{
+    add_nodes(scheduler, 1, 2, make_node(FOUR_CORES, 2, SIZE_GIB));
+    configure(scheduler, "[users]\nMaxCores=3\n[user c]\nMaxCores=9\n[account x]\nMaxGPUs=1");
+    assert_refused(ORDER(DEMAND(.exclusive = true), .user = "a"),
+                   "4 cores, but user 'a' has MaxCores=3");
+    struct job *first = SUBMIT(DEMAND(.ranks = 2, .gpus = 1), .user = "a", .account = "x");
+    struct job *second = SUBMIT(DEMAND(.ranks = 2), .user = "a");
+    struct job *other = SUBMIT(DEMAND(.gpus = 1), .user = "b", .account = "x");
+
+    assert_waits(second, "waiting at a limit: user 'a' has MaxCores=3, and 2 in use");
+    assert_waits(other, "waiting at a limit: account 'x' has MaxGPUs=1, and 1 in use");
+    assert_non_null(SUBMIT(DEMAND(.ranks = 5), .user = "c")->lease);
+    end(first);
+    assert_non_null(second->lease);
+    assert_non_null(other->lease);
+}
+
+static void a_limit_makes_a_job_take_fewer_or_smaller_nodes(void **state)
+{
+    add_nodes(scheduler, 1, 1, make_node("pack:1 core:8 pu:1", 0, SIZE_GIB));
+    add_nodes(scheduler, 2, 4, make_node(FOUR_CORES, 0, SIZE_GIB));
+    configure(scheduler, "[users]\nMaxCores=6");
+    assert_grant(SUBMIT(DEMAND(.least_nodes = 1, .most_nodes = 4, .exclusive = true), .user = "a"),
+                 "n2:1:0-3");
+}
+
+/* Runs the tasks of jobs 1 and 2, each for 100 s. Returns how many in a hundred were the first's.
+ */
+static int compete(int rounds)
+{
+    int counts[3] = {0};
+
+    for (int round = 0; round < rounds; round++) {
+        struct queue started = {0};
+
+        scheduler_decide(scheduler, now, &started);
+        now += 100;
+        for (struct lease *lease; (lease = queue_pop(&started));) {
+            counts[(struct job *)lease_owner(lease) - jobs]++;
+            scheduler_charge(scheduler, lease, now);
+            scheduler_release(scheduler, lease);
+        }
+        queue_release(&started);
+    }
+    return 100 * counts[1] / (counts[1] + counts[2]);
+}
+
+static void enqueue_rivals(const char *config)
+{
+    add_nodes(scheduler, 1, 1, make_node(FOUR_CORES, 0, SIZE_GIB));
+    configure(scheduler, config);
+    scheduler_submit(scheduler, ORDER(DEMAND(0), .sequence = 1, .owner = &jobs[1], .user = "a"),
+                     9999);
+    scheduler_submit(scheduler, ORDER(DEMAND(0), .sequence = 2, .owner = &jobs[2], .user = "b"),
+                     9999);
+}
+
+static void users_get_their_shares(void **state)
+{
+    enqueue_rivals("");
+    assert_int_equal(compete(1), 50);
+    configure(scheduler, "[user b]\nShares=3");
+    assert_in_range(compete(200), 24, 25);
+    configure(scheduler, "[pool]\nFairShare=no");
+    assert_int_equal(compete(5), 100);
+}
+
+static void usage_is_restored_and_fades(void **state)
+{
+    json_t *row =
+        json_pack("{ss ss sf sf}", "kind", "user", "name", "a", "core_seconds", 1e6, "time", now);
+
+    scheduler_restore_usage(scheduler, row);
+    enqueue_rivals("[pool]\nFairShareHalfLife=1d");
+    assert_int_equal(compete(10), 0);
+    json_t *changed = scheduler_take_usage(scheduler);
+
+    assert_int_equal(json_array_size(changed), 1);
+    assert_in_range(wire_real(json_array_get(changed, 0), "core_seconds"), 3950, 4000);
+    assert_null(scheduler_take_usage(scheduler));
+    now += 30 * 86400;
+    assert_in_range(compete(10), 45, 55);
+    json_decref(changed);
+    json_decref(row);
+}
+
+static void one_user_cannot_fill_the_front(void **state)
+{
+    add_nodes(scheduler, 1, 2, make_node(FOUR_CORES, 0, SIZE_GIB));
+    SUBMIT(DEMAND(0), .user = "b");
+    scheduler_drain(scheduler, "n2", "");
+    for (int i = 1; i <= 20000; i++)
+        scheduler_submit(scheduler, ORDER(DEMAND(.ranks = 8), .time_limit = i, .user = "a"), 1);
+    decide();
+    assert_non_null(SUBMIT(DEMAND(0), .user = "b")->lease);
+}
+
+static void an_estimate_counts_those_ahead(void **state)
+{
+    add_nodes(scheduler, 1, 1, make_node(FOUR_CORES, 0, SIZE_GIB));
+    SUBMIT(DEMAND(.ranks = 3), .time_limit = 100);
+    SUBMIT(DEMAND(.ranks = 4), .time_limit = 50);
+    assert_int_equal(
+        scheduler_estimate(scheduler, ORDER(DEMAND(0), .time_limit = 10, .sequence = 3), now),
+        1000);
+    assert_int_equal(scheduler_estimate(scheduler, ORDER(DEMAND(0), .sequence = 3), now), 1150);
+    assert_int_equal(scheduler_estimate(scheduler, ORDER(DEMAND(.ranks = 2), .priority = 1), now),
+                     1100);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -338,6 +467,13 @@ int main(void)
         TEST(nothing_runs_into_a_reservation),
         TEST(restores_before_the_nodes_answer),
         TEST(a_long_queue_is_small_and_hides_nothing),
+        TEST(excluded_nodes_are_left_alone),
+        TEST(limits_hold_back_only_their_own),
+        TEST(a_limit_makes_a_job_take_fewer_or_smaller_nodes),
+        TEST(users_get_their_shares),
+        TEST(usage_is_restored_and_fades),
+        TEST(one_user_cannot_fill_the_front),
+        TEST(an_estimate_counts_those_ahead),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
