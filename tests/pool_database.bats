@@ -133,12 +133,12 @@ knows() {
 @test "a long report comes whole, and a holder's odd outcome blocks nothing" {
     start_server
     configure "${DATABASE[@]}"
-    block_as alice
-    eventually is "$id" running
-    ask_as alice hold '{"name": "a\u0000b", "time_limit": 1e300, "demand": {"memory_per_core": 1}}'
-    touch go
-    must_as alice wait
+    ask_as alice hold '{"name": "a\u0000b", "token": "t", "time_limit": 1e300}' release '{"id": "1", "token": "t",
+        "outcome": {"exit_status": 1e30, "end_time": 5, "peak_memory_bytes": 0.5, "reason": "\u20ac\u0000"}}'
+    equal "$status" 0
+    submit_as alice -W --wrap true
     all_is_sent main
+    equal "$(sql 'SELECT state, end_time >= start_time FROM muster.jobs ORDER BY number' | xargs)" "failed|t completed|t"
     sql "INSERT INTO muster.jobs (cluster, number, task, step, name, state, uid, submit_time, end_time)
         SELECT 'old', n / 3, -1, -1, 'x', 'failed', 0, now() + n * interval '1 us', now() FROM generate_series(3, 2502) n"
     ask_as bob records '{}'

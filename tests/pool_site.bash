@@ -7,10 +7,10 @@ configure() {
     must pool reload
 }
 
-# ask_as USER REQUEST BODY: see programs/pool_ask.c. It sets status, output and stderr.
+# ask_as USER [REQUEST BODY]...: see programs/pool_ask.c. It sets status, output and stderr.
 ask_as() {
     [[ -e $SITE_DIR/bin/pool_ask ]] || install "$MUSTER_BUILD/tests/programs/pool_ask" "$SITE_DIR/bin"
-    run --separate-stderr as "$1" timeout -k 2 40 pool_ask "$2" "$3" 3>&-
+    run --separate-stderr as "$1" timeout -k 2 40 pool_ask "${@:2}" 3>&-
     printf '%s: %s %.200s\nstatus %s\nstdout: %.2000s\nstderr: %.2000s\n' "$1" "$2" "$3" "$status" "$output" "$stderr"
 }
 

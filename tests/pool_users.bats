@@ -50,6 +50,16 @@ denied() {
     [[ ! -e joined ]]
 }
 
+@test "a holder that keeps coming back does not put off its job's end" {
+    local returns
+    submit_as alice -W --wrap true
+    mapfile -t returns < <(yes $'resume\n'"{\"id\":\"$((id + 1))\",\"token\":\"t\"}" | head -n 40000)
+    # This grace leaves a holder 0.05 s to end.
+    ask_as alice hold '{"token": "t", "time_limit": 0.01, "grace": -29.95}' "${returns[@]}"
+    equal "$status" 125
+    is $((id + 1)) timeout
+}
+
 @test "a token finds only its own user's job" {
     local body='{"token": "same", "begin": 4e9, "script": {}}' first
     ask_as alice submit "$body"

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -112,7 +113,7 @@ static int hire(struct clerk *clerk, struct error *error)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         prctl(PR_SET_NAME, "muster-clerk");
         if (getppid() == parent && dup2(ends[1], STDIN_FILENO) == STDIN_FILENO) {
-            closefrom(STDERR_FILENO + 1);
+            syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
             desk_serve(STDIN_FILENO, clerk->settings, clerk->password);
         }
         _exit(0);

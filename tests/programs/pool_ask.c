@@ -1,7 +1,7 @@
-/* pool_ask REQUEST BODY
+/* pool_ask [REQUEST BODY]...
  *
- * Makes any request of a pool, by its name below or its number, and prints each frame of the answer
- * as a line of JSON.
+ * Makes any requests of a pool over one link, by their names below or their numbers, and prints
+ * each frame of the answers as a line of JSON.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,18 +41,21 @@ static void print_frame(void *context, struct frame *frame)
 
 int main(int argc, char **argv)
 {
-    struct error error = {"usage: pool_ask REQUEST BODY"};
-    struct pool_link *link = argc == 3 ? pool_link_open(&error) : NULL;
-    json_t *reply =
-        link ? pool_link_ask(link, find_type(argv[1]), json_loads(argv[2], JSON_ALLOW_NUL, NULL),
-                             "true", 4, print_frame, NULL, &error)
-             : NULL;
+    struct error error;
+    struct pool_link *link = pool_link_open(&error);
+    bool works = link;
 
-    if (reply)
-        print(reply);
-    else
+    for (int i = 1; works && i + 1 < argc; i += 2) {
+        json_t *body = json_loads(argv[i + 1], JSON_ALLOW_NUL, NULL);
+        json_t *reply =
+            pool_link_ask(link, find_type(argv[i]), body, "true", 4, print_frame, NULL, &error);
+
+        if ((works = reply))
+            print(reply);
+        json_decref(reply);
+    }
+    if (!works)
         fprintf(stderr, "%s\n", error.text);
-    json_decref(reply);
     pool_link_close(link);
-    return reply ? 0 : 125;
+    return works ? 0 : 125;
 }
