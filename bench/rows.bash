@@ -44,6 +44,14 @@ one_node() {
         Hydra 1 "$HYDRA -n 2 cat 150MB"
 }
 
+dialects() {
+    local dialect
+    for dialect in "srun -n" "mpirun -n" "poe -procs"; do
+        row "\`muster ${dialect% *}\`, Open MPI 4, 2 ranks" "muster $dialect 2 ./job-openmpi4 2" \
+            "\`muster run\`" 0.95 "muster run -n 2 ./job-openmpi4 2"
+    done
+}
+
 job_speed() {
     pingpong_row "Ping-pong" "muster run -n 2 ./pingpong" mpirun 0.95 "mpirun.openmpi -n 2 ./pingpong"
 }
