@@ -28,6 +28,7 @@ end_marked_processes() {
     for pid in $(marked_processes); do
         kill -KILL "$pid" 2>/dev/null || :
     done
+    rm -f /dev/shm/muster-ledger-*-"$TEST_MARK" # a killed agent leaves it to the next launch
 }
 
 # Skips the test, unless every test must run.
