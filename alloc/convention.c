@@ -7,7 +7,8 @@
 
 enum {
     FIRST_OWN = 124,
-    SIGNALLED = 128
+    SIGNALLED = 128,
+    LAST_SIGNAL = 64
 };
 
 static const struct {
@@ -34,7 +35,9 @@ int convention_parse(const char *name, enum convention *convention, struct error
 
 bool convention_tolerates(enum convention convention, int status)
 {
-    return convention == CONVENTION_SRUN || (convention == CONVENTION_HYDRA && status < SIGNALLED);
+    bool is_signal = status > SIGNALLED && status <= SIGNALLED + LAST_SIGNAL;
+
+    return convention == CONVENTION_SRUN || (convention == CONVENTION_HYDRA && !is_signal);
 }
 
 int convention_add_failure(enum convention convention, int so_far, int status)

@@ -14,6 +14,8 @@ static int most_on(const struct shape *shape, const struct host *node)
 {
     int most = node->capacity ? node->capacity : RANKMAP_MAX_PER_NODE;
 
+    if (shape->keeps_to_slots && node->slots)
+        most = least(most, node->slots);
     return shape->ranks_per_node ? least(most, shape->ranks_per_node) : most;
 }
 
@@ -39,6 +41,26 @@ static int check_room(const struct shape *shape, const struct host *nodes, size_
     return 0;
 }
 
+bool layout_follows_list(const struct shape *shape)
+{
+    return shape->distribution == LAYOUT_ARBITRARY || shape->fill == LAYOUT_LAPS;
+}
+
+/* How many of the first `count` hosts are sure to have slots for all the ranks. */
+static int count_filled(const struct shape *shape, const struct hosts *hosts, int count)
+{
+    int filled = 0;
+
+    for (long long slots = 0; filled < count && slots < shape->ranks; filled++) {
+        struct host host = hosts_at(hosts, (size_t)filled);
+
+        slots += least(most_on(shape, &host), shape->ranks_per_node ? shape->ranks_per_node
+                                              : host.slots          ? host.slots
+                                                                    : 1);
+    }
+    return filled;
+}
+
 int layout_count_nodes(const struct shape *shape, const struct hosts *hosts, const char *owner,
                        struct error *error)
 {
@@ -55,6 +77,8 @@ int layout_count_nodes(const struct shape *shape, const struct hosts *hosts, con
         count = least(count, (shape->ranks + shape->ranks_per_node - 1) / shape->ranks_per_node);
     if (shape->ranks)
         count = least(count, shape->ranks);
+    if (shape->ranks && shape->fill == LAYOUT_SLOTS && !shape->most_nodes)
+        count = count_filled(shape, hosts, count);
 
     struct host *nodes = xcalloc((size_t)count, sizeof *nodes);
     for (int i = 0; i < count; i++)
@@ -113,8 +137,12 @@ static int *count_per_node(const struct shape *shape, const struct host *nodes, 
                           shape->ranks_per_node ? shape->ranks_per_node : nodes[i].slots);
         slots += limits[i];
     }
+    if (shape->fill == LAYOUT_SLOTS) {
+        for (size_t i = 0; i < count; i++)
+            ranks -= given[i] = least(limits[i], ranks);
+    }
     /* Planes that are cut at the slots and continued later would not be planes. */
-    if (ranks <= slots || step == 1) {
+    if (shape->fill != LAYOUT_SLOTS && (ranks <= slots || step == 1)) {
         deal(least(ranks, slots), step, limits, count, given, NULL);
         ranks -= least(ranks, slots);
     }
@@ -148,6 +176,8 @@ int *layout_deal(const struct shape *shape, const struct host *nodes, size_t cou
     count = (size_t)least((long long)count, ranks);
 
     int *counts = count_per_node(shape, nodes, count, *size, step);
+    while (counts[count - 1] == 0)
+        count--;
     int *given = xcalloc(count, sizeof(int));
     int *node_of_rank = xcalloc((size_t)ranks, sizeof(int));
     deal(*size, shape->distribution == LAYOUT_BLOCK ? *size : step, counts, count, given,
@@ -157,8 +187,8 @@ int *layout_deal(const struct shape *shape, const struct host *nodes, size_t cou
     return node_of_rank;
 }
 
-static int check_capacities(const struct hosts *hosts, const int *node_of_rank, int size,
-                            struct error *error)
+static int check_capacities(const struct shape *shape, const struct hosts *hosts,
+                            const int *node_of_rank, int size, struct error *error)
 {
     int *given = xcalloc(hosts_count(hosts), sizeof(int));
     int result = 0;
@@ -167,10 +197,11 @@ static int check_capacities(const struct hosts *hosts, const int *node_of_rank, 
         given[node_of_rank[rank]]++;
     for (size_t i = 0; result == 0 && i < hosts_count(hosts); i++) {
         struct host host = hosts_at(hosts, i);
+        int room = most_on(&(struct shape){.keeps_to_slots = shape->keeps_to_slots}, &host);
 
-        if (host.capacity && given[i] > host.capacity)
+        if (given[i] > room)
             result = error_set(error, "the list puts %d ranks on %s, which has room for %d",
-                               given[i], host.name, host.capacity);
+                               given[i], host.name, room);
     }
     free(given);
     return result;
@@ -181,11 +212,13 @@ int *layout_follow(const struct shape *shape, const struct hosts *hosts, int *si
 {
     size_t count;
     const struct host_mention *mentions = hosts_mentions(hosts, &count);
+    bool laps = shape->fill == LAYOUT_LAPS;
+    int each = laps ? shape->ranks_per_node : 0;
     long long listed = 0;
 
     for (size_t i = 0; i < count; i++)
-        listed += mentions[i].ranks;
-    if (shape->ranks > listed || (!shape->ranks && listed > RANKMAP_MAX_RANKS)) {
+        listed += each ? each : mentions[i].ranks;
+    if ((shape->ranks > listed && !laps) || (!shape->ranks && listed > RANKMAP_MAX_RANKS)) {
         error_set(error, "an arbitrary distribution of %d ranks cannot follow a list of %lld",
                   shape->ranks ? shape->ranks : RANKMAP_MAX_RANKS, listed);
         return NULL;
@@ -193,13 +226,13 @@ int *layout_follow(const struct shape *shape, const struct hosts *hosts, int *si
     *size = shape->ranks ? shape->ranks : (int)listed;
     *slots = xcalloc((size_t)*size, sizeof **slots);
     int *node_of_rank = xcalloc((size_t)*size, sizeof(int));
-    for (int rank = 0; rank < *size; mentions++) {
-        for (int i = 0; i < mentions->ranks && rank < *size; i++, rank++) {
-            node_of_rank[rank] = (int)mentions->host;
-            (*slots)[rank] = mentions->slot;
+    for (int rank = 0, at = 0; rank < *size; at = (at + 1) % (int)count) {
+        for (int i = 0; i < (each ? each : mentions[at].ranks) && rank < *size; i++, rank++) {
+            node_of_rank[rank] = (int)mentions[at].host;
+            (*slots)[rank] = mentions[at].slot;
         }
     }
-    if (check_capacities(hosts, node_of_rank, *size, error) < 0) {
+    if (check_capacities(shape, hosts, node_of_rank, *size, error) < 0) {
         free(node_of_rank);
         free(*slots);
         *slots = NULL;

@@ -35,7 +35,8 @@ static int choose_hosts(struct roster *roster, struct request *request, const ch
                                              : "this machine alone, without --hosts,");
     if (request->hosts)
         return 0;
-    if (!request->shape.ranks && !request->shape.ranks_per_node && !request->ranks_per_card)
+    if (!request->shape.ranks && !request->shape.ranks_per_node && !request->ranks_per_card &&
+        !request->wish.ranks_per_place && request->convention != CONVENTION_OPENMPI)
         request->shape.ranks = 1;
     roster->hosts = roster->own_hosts = hosts_create();
     return hosts_add(roster->hosts, hostname, 0, error) == 0
@@ -53,17 +54,34 @@ static int exclude(struct roster *roster, const struct request *request, struct 
     return hosts_count(rest) > 0 ? 0 : error_set(error, "--exclude leaves no host");
 }
 
+/* A launch that has asked a pool only for nodes need not use them all, if it fills them in turn. */
+static struct shape shape_of(const struct request *request)
+{
+    struct shape shape = request->shape;
+
+    if (request->pool_id && (shape.fill != LAYOUT_EVEN || request->wish.ranks_per_place ||
+                             request->convention == CONVENTION_OPENMPI))
+        shape.least_nodes = shape.most_nodes = 0;
+    return shape;
+}
+
 static int count_wanted(const struct roster *roster, const struct request *request,
                         struct error *error)
 {
-    struct shape shape = request->shape;
+    struct shape shape = shape_of(request);
     struct deal deal = {0};
     int count = 0;
 
     /* Which hosts are cards is not known yet. */
     if (request->ranks_per_card)
         shape.ranks_per_node = 0;
-    if (shape.distribution != LAYOUT_ARBITRARY)
+    if (request->wish.ranks_per_place && !layout_follows_list(&shape))
+        shape.fill = LAYOUT_EVEN; /* the list's slots do not count */
+    if (shape.fill == LAYOUT_LAPS &&
+        (request->spare_nodes || request->ranks_per_card || shape.distribution == LAYOUT_CYCLIC ||
+         shape.distribution == LAYOUT_PLANE))
+        return error_set(error, "--fill=laps cannot go with -m, --spare-nodes or --ntasks-per-mic");
+    if (!layout_follows_list(&shape))
         return layout_count_nodes(&shape, roster->hosts, roster->owner, error);
     if (!(deal.host_of_rank = layout_follow(&shape, roster->hosts, &deal.size, &deal.slots, error)))
         return -1;
@@ -93,10 +111,17 @@ struct host roster_host(const struct roster *roster, const struct request *reque
 {
     struct host host = hosts_at(roster->hosts, (size_t)index);
 
+    if (summary && request->wish.ranks_per_place) {
+        host.slots = MAX(wire_int(summary, "cores"), 1);
+        host.capacity = host.capacity ? MIN(host.capacity, host.slots) : host.slots;
+    }
     if (host.slots || !summary)
         return host;
-    host.slots = wire_int(summary, "cores") /
-                 MAX(1, allotment_cores_of(request, request->parts, wire_bool(summary, "card")));
+    /* Open MPI counts slots without regard to OMP_NUM_THREADS. */
+    int each = request->convention == CONVENTION_OPENMPI
+                   ? request->parts->cores
+                   : allotment_cores_of(request, request->parts, wire_bool(summary, "card"));
+    host.slots = wire_int(summary, "cores") / MAX(1, each);
     if (request->wish.gpus_per_rank)
         host.slots = MIN(host.slots, wire_int(summary, "gpus") / request->wish.gpus_per_rank);
     host.slots = MAX(host.slots, 1);
@@ -117,7 +142,7 @@ static void count_by_kind(const struct request *request, bool is_card, struct ho
 static int *deal_by_shape(const struct roster *roster, const struct request *request,
                           json_t *const *summaries, int listed, int *size, struct error *error)
 {
-    struct shape shape = request->shape;
+    struct shape shape = shape_of(request);
     struct host *hosts = xcalloc((size_t)roster->wanted, sizeof *hosts);
     int *indexes = xcalloc((size_t)roster->wanted, sizeof(int));
     int *host_of_rank = NULL;
@@ -149,7 +174,7 @@ int roster_deal(const struct roster *roster, struct request *request, json_t *co
 {
     *deal = (struct deal){0};
     deal->host_of_rank =
-        request->shape.distribution == LAYOUT_ARBITRARY
+        layout_follows_list(&request->shape)
             ? layout_follow(&request->shape, roster->hosts, &deal->size, &deal->slots, error)
             : deal_by_shape(roster, request, summaries, count, &deal->size, error);
     if (!deal->host_of_rank)

@@ -116,7 +116,8 @@ static int refuse_rivals(const struct request *request, struct error *error)
                                              "cpu-bind", NULL};
 
     if (request->hosts || request->shape.most_nodes || request->shape.ranks_per_node ||
-        request->ranks_per_card || request->shape.distribution != LAYOUT_BLOCK)
+        request->ranks_per_card || request->shape.distribution != LAYOUT_BLOCK ||
+        request->shape.fill != LAYOUT_EVEN)
         return error_set(error, "a plan names each rank's node, so no other option may");
     for (size_t i = 0; i < request->wishes.count; i++)
         if (!env_entry_matches(request->wishes.items[i], compatible) ||

@@ -1,7 +1,7 @@
 libmuster_a_SOURCES += \
 	topo/deal.c topo/split.c topo/table.h \
 	topo/devices.c topo/probe.c topo/recorded.c topo/devices.h \
-	topo/export.c topo/grant.c topo/mems.c topo/pin.c topo/seating.h \
+	topo/export.c topo/grant.c topo/map.c topo/mems.c topo/pin.c topo/seating.h \
 	topo/indexes.c topo/indexes.h \
 	topo/offer.c topo/offer.h \
 	topo/picture.h topo/scene.c topo/scene.h topo/svg.c topo/terminal.c \

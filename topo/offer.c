@@ -33,13 +33,15 @@ void offer_init(struct offer *offer, hwloc_topology_t topology, hwloc_const_bitm
     topology_find_slow(topology, slow);
     for (hwloc_obj_t object = NULL;
          (object = hwloc_get_next_obj_covering_cpuset_by_type(topology, usable, type, object));) {
-        struct offer_core core = {.home = topology_home(object),
+        struct offer_core core = {.object = object,
+                                  .home = topology_home(object),
                                   .package = topology_package(object),
                                   .tile = topology_tile(object),
                                   .first = offer->cpu_count,
                                   .slow = hwloc_bitmap_intersects(object->cpuset, slow)};
 
         if ((spare_first && hwloc_bitmap_isset(object->cpuset, 0)) ||
+            (wish->core_list && !hwloc_bitmap_isset(wish->core_list, object->logical_index)) ||
             wish->core_kind == (core.slow ? WISH_FAST_CORES : WISH_SLOW_CORES))
             continue;
         for (int cpu = -1; core.threads < most_threads(wish) &&
@@ -54,6 +56,21 @@ void offer_init(struct offer *offer, hwloc_topology_t topology, hwloc_const_bitm
             offer->cores[offer->core_count++] = core;
     }
     hwloc_bitmap_free(slow);
+}
+
+hwloc_obj_t offer_around(const struct offer_core *core, enum wish_level level)
+{
+    static const hwloc_obj_type_t types[] = {[WISH_L1] = HWLOC_OBJ_L1CACHE,
+                                             [WISH_L2] = HWLOC_OBJ_L2CACHE,
+                                             [WISH_L3] = HWLOC_OBJ_L3CACHE,
+                                             [WISH_NODE] = HWLOC_OBJ_MACHINE};
+    hwloc_obj_t object = core->object;
+
+    if (level == WISH_LDOM || level == WISH_SOCKET)
+        return level == WISH_LDOM ? core->home : core->package;
+    while (level > WISH_CORE && object && object->type != types[level])
+        object = object->parent;
+    return object;
 }
 
 void offer_release(struct offer *offer)

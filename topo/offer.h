@@ -7,6 +7,7 @@
 #include "topo/wish.h"
 
 struct offer_core {
+    hwloc_obj_t object;
     hwloc_obj_t home;    /* the nearest object above it that has memory */
     hwloc_obj_t package; /* the root where there are none */
     hwloc_obj_t tile;    /* may be NULL */
@@ -26,6 +27,9 @@ struct offer {
 void offer_init(struct offer *offer, hwloc_topology_t topology, hwloc_const_bitmap_t usable,
                 const struct wish *wish);
 void offer_release(struct offer *offer);
+
+/* The object of a level that holds a core; at least the core itself. NULL for a missing cache. */
+hwloc_obj_t offer_around(const struct offer_core *core, enum wish_level level);
 
 /* Whether the wish makes -c count hardware threads, and fills a core before the next. */
 bool offer_packs_threads(const struct wish *wish);

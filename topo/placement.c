@@ -9,7 +9,7 @@
 static const struct devices no_devices;
 static const struct placement_rank plain_rank;
 
-/* The socket or NUMA node of each claimed CPU, or everything for ranks that are not bound. */
+/* The cache, NUMA node or socket of each claimed CPU, or all for ranks that are not bound. */
 static void widen(const struct placement *placement, const struct offer *offer,
                   hwloc_const_bitmap_t usable, struct sitter *sitter)
 {
@@ -20,8 +20,7 @@ static void widen(const struct placement *placement, const struct offer *offer,
     if (bind == WISH_CPU_NONE)
         return;
     for (int i = 0; i < offer->core_count; i++) {
-        const struct offer_core *core = &offer->cores[i];
-        hwloc_obj_t whole = bind == WISH_CPU_SOCKETS ? core->package : core->home;
+        hwloc_obj_t whole = offer_around(&offer->cores[i], placement->wish->cpu_level);
 
         if (hwloc_bitmap_intersects(whole->cpuset, sitter->claim))
             hwloc_bitmap_or(sitter->share, sitter->share, whole->cpuset);
@@ -32,8 +31,9 @@ static void widen(const struct placement *placement, const struct offer *offer,
 static void fill_seats(struct placement *placement, const struct placement_request *request,
                        const struct offer *offer)
 {
-    enum wish_cpu_bind bind = placement->wish->cpu_bind;
-    bool wide = bind == WISH_CPU_NONE || bind == WISH_CPU_SOCKETS || bind == WISH_CPU_LDOMS;
+    const struct wish *wish = placement->wish;
+    bool wide = wish->cpu_bind == WISH_CPU_NONE || wish->cpu_level ||
+                (wish->cpu_bind == WISH_CPU_CORES && wish->map_level == WISH_THREAD);
 
     for (int rank = 0; rank < placement->count; rank++) {
         struct sitter *sitter = &placement->sitters[rank];
@@ -71,6 +71,26 @@ static void make_offer(struct offer *offer, const struct placement_request *requ
     hwloc_bitmap_free(rest);
 }
 
+static int check_offer(const struct offer *offer, const struct placement_request *request,
+                       struct error *error)
+{
+    const struct wish *wish = request->wish;
+    const enum wish_level levels[] = {wish->cpu_level, wish->map_level};
+
+    if (offer->core_count == 0 && wish->core_list)
+        return error_set(error, "--core-list names no core that the job may use");
+    if (offer->core_count == 0)
+        return error_set(error, "not enough %s cores: the job may use %d cores, and 0 are such",
+                         wish->core_kind == WISH_SLOW_CORES ? "slow" : "fast",
+                         topology_count_cores(request->topology, request->usable));
+    for (size_t k = 0; k < LENGTH(levels); k++)
+        for (int i = 0; levels[k] && i < offer->core_count; i++)
+            if (!offer_around(&offer->cores[i], levels[k]))
+                return error_set(error, "the node's topology has no L%d cache for core %u",
+                                 levels[k] - WISH_L1 + 1, offer->cores[i].object->logical_index);
+    return 0;
+}
+
 static int place(struct placement *placement, const struct placement_request *request,
                  struct error *error)
 {
@@ -82,12 +102,10 @@ static int place(struct placement *placement, const struct placement_request *re
     for (int rank = 0; rank < placement->count; rank++)
         all_pinned = all_pinned && placement->sitters[rank].pinned;
     make_offer(&offer, request, taken);
-    if (result == 0 && offer.core_count == 0)
-        result = error_set(error, "not enough %s cores: the job may use %d cores, and 0 are such",
-                           request->wish->core_kind == WISH_SLOW_CORES ? "slow" : "fast",
-                           topology_count_cores(request->topology, request->usable));
-    if (result < 0 || grant_leading(placement, all_pinned ? taken : offer.all, error) < 0 ||
-        deal_cpus(placement, &offer, request->load, error) < 0) {
+    if (result < 0 || check_offer(&offer, request, error) < 0 ||
+        grant_leading(placement, all_pinned ? taken : offer.all, error) < 0 ||
+        (request->wish->map_level ? map_cpus : deal_cpus)(placement, &offer, request->load, error) <
+            0) {
         result = -1;
     } else {
         fill_seats(placement, request, &offer);
@@ -173,7 +191,11 @@ int placement_capacity(const struct placement_request *request)
         on_socket += room;
         capacity += room;
     }
+    int mapped =
+        wish->ranks_per_place * (wish->ranks_per_place ? map_count_places(&offer, wish) : 0);
     offer_release(&offer);
+    if (mapped)
+        return mapped;
     return request->quota && request->quota < capacity ? request->quota : capacity;
 }
 

@@ -56,7 +56,8 @@ struct placement *placement_create(const struct placement_request *request, stru
 void placement_destroy(struct placement *placement);
 
 /* How many ranks of one core each the node has room for; the request's ranks are ignored.
- * It counts hardware threads where the wish does, and is 0 when the wish leaves no core. */
+ * It counts hardware threads where the wish does, and is 0 when the wish leaves no core. A map
+ * with a count for each place decides alone. */
 int placement_capacity(const struct placement_request *request);
 
 const struct seat *placement_seat(const struct placement *placement, int rank);

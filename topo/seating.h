@@ -49,6 +49,13 @@ int grant_leading(struct placement *placement, hwloc_const_bitmap_t cpus, struct
 int deal_cpus(struct placement *placement, const struct offer *offer, const int *load,
               struct error *error);
 
+/* The same for a wish that has a map. */
+int map_cpus(struct placement *placement, const struct offer *offer, const int *load,
+             struct error *error);
+
+/* How many places of the wish's map the offer has. */
+int map_count_places(const struct offer *offer, const struct wish *wish);
+
 /* 4. Gives out the devices that follow their ranks' CPUs. */
 void grant_following(struct placement *placement);
 

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "topo/indexes.h"
 
 enum {
     MOST = 65535 /* for any count, index or list's length */
@@ -133,15 +134,54 @@ static int parse_binding(struct wish *wish, const char *value, struct binding bi
 static int cpu_keyword(struct wish *wish, const char *word, const char *argument,
                        struct error *error)
 {
+    static const struct {
+        enum wish_cpu_bind bind;
+        enum wish_level level;
+    } kinds[] = {{WISH_CPU_AUTO},
+                 {WISH_CPU_NONE},
+                 {WISH_CPU_CORES},
+                 {WISH_CPU_THREADS},
+                 {WISH_CPU_SOCKETS, WISH_SOCKET},
+                 {WISH_CPU_LDOMS, WISH_LDOM},
+                 {WISH_CPU_LEVEL, WISH_L1},
+                 {WISH_CPU_LEVEL, WISH_L2},
+                 {WISH_CPU_LEVEL, WISH_L3},
+                 {WISH_CPU_LEVEL, WISH_NODE},
+                 {WISH_CPU_RANK},
+                 {WISH_CPU_LIST},
+                 {WISH_CPU_LIST},
+                 {WISH_CPU_LDOM_LIST},
+                 {WISH_CPU_LDOM_LIST},
+                 {WISH_CPU_LDOM_LIST}};
     int at = find_word(word, "-, no, core, thread, socket, ldom");
 
     if (at <= 0 && choose(word,
-                          "auto, none, cores, threads, sockets, ldoms, rank, "
+                          "auto, none, cores, threads, sockets, ldoms, l1, l2, l3, node, rank, "
                           "map_cpu, mask_cpu, map_ldom, mask_ldom, rank_ldom",
                           &at, error) < 0)
         return -1;
-    wish->cpu_bind = at < WISH_CPU_LIST ? at : WISH_CPU_LIST + (at - WISH_CPU_LIST >= 2);
+    wish->cpu_bind = kinds[at].bind;
+    wish->cpu_level = kinds[at].level;
     return 0;
+}
+
+/* LEVEL or LEVEL:N. */
+static int parse_map(struct wish *wish, const char *value, struct error *error)
+{
+    const char *colon = strchrnul(value, ':');
+    char *level = xstrndup(value, (size_t)(colon - value));
+    int at;
+    int result =
+        choose(level, "none, threads, cores, l1, l2, l3, ldoms, sockets, node", &at, error);
+
+    free(level);
+    wish->map_level = at;
+    wish->ranks_per_place = 0;
+    if (result < 0 || !*colon)
+        return result;
+    return at == WISH_NO_LEVEL
+               ? error_set(error, "none takes no count")
+               : quantity_parse_int(colon + 1, 1, MOST, &wish->ranks_per_place, error);
 }
 
 static int mem_keyword(struct wish *wish, const char *word, const char *argument,
@@ -248,6 +288,7 @@ static int parse(struct wish *wish, const char *option, const char *value, struc
 {
     if (strcmp(option, "cpu-bind") == 0) {
         wish->cpu_bind = WISH_CPU_AUTO;
+        wish->cpu_level = WISH_NO_LEVEL;
         return parse_binding(
             wish, value, (struct binding){&wish->cpu_verbose, &wish->cpu_list, cpu_keyword}, error);
     }
@@ -261,6 +302,12 @@ static int parse(struct wish *wish, const char *option, const char *value, struc
         wish->gpu_bind = WISH_GPU_UNSET;
         return parse_binding(
             wish, value, (struct binding){&wish->gpu_verbose, &wish->gpu_list, gpu_keyword}, error);
+    }
+    if (strcmp(option, "cpu-map") == 0)
+        return parse_map(wish, value, error);
+    if (strcmp(option, "core-list") == 0) {
+        hwloc_bitmap_free(wish->core_list);
+        return indexes_parse(value, wish->core_list = xcheck(hwloc_bitmap_alloc()), error);
     }
     if (strcmp(option, "threads-per-core") == 0)
         return quantity_parse_int(value, 1, MOST, &wish->threads_per_core, error);
@@ -285,6 +332,7 @@ void wish_release(struct wish *wish)
     release_list(&wish->cpu_list);
     release_list(&wish->mem_list);
     release_list(&wish->gpu_list);
+    hwloc_bitmap_free(wish->core_list);
     *wish = (struct wish){0};
 }
 

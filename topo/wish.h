@@ -26,6 +26,20 @@ enum wish_cpu_bind {
     WISH_CPU_RANK,
     WISH_CPU_LIST,      /* cpu_list holds CPUs */
     WISH_CPU_LDOM_LIST, /* cpu_list holds NUMA nodes, or is empty for rank_ldom */
+    WISH_CPU_LEVEL,     /* a cache or the node, which cpu_level names */
+};
+
+/* The kinds of object on a node, smallest first. */
+enum wish_level {
+    WISH_NO_LEVEL,
+    WISH_THREAD,
+    WISH_CORE,
+    WISH_L1,
+    WISH_L2,
+    WISH_L3,
+    WISH_LDOM,
+    WISH_SOCKET,
+    WISH_NODE,
 };
 
 enum wish_mem_bind {
@@ -75,6 +89,7 @@ enum wish_thread_order {
 struct wish {
     enum wish_cpu_bind cpu_bind;
     struct wish_list cpu_list;
+    enum wish_level cpu_level; /* what a claim is widened to, if anything */
     enum wish_mem_bind mem_bind;
     struct wish_list mem_list;
     bool mem_prefer;
@@ -89,6 +104,9 @@ struct wish {
     enum wish_thread_order thread_order;
     int threads_per_core; /* here and below, 0 means not given */
     int ranks_per_socket;
+    enum wish_level map_level; /* the places that ranks go round */
+    int ranks_per_place;
+    hwloc_bitmap_t core_list; /* logical numbers, or NULL for all */
 
     int gpus, mics; /* on each node */
     int gpus_per_rank;

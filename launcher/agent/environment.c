@@ -84,6 +84,7 @@ static const char *const stale[] = {"PMI_*",
                                     "MP_CHILD",
                                     "MP_COMMON_TASKS",
                                     "MUSTER_NODE",
+                                    ENVIRONMENT_DAEMON_VARIABLE,
                                     NULL};
 
 /* What a site's launcher decides for each node, besides its devices. */
@@ -141,7 +142,6 @@ void environment_of_program(const struct node *node, const struct plan *plan,
 {
     const struct part *part = &plan->parts[program];
     const char *own[LENGTH(numbers) + 1] = {NULL};
-    char *hosts = hostrange_compress(&plan->world.hosts);
     const char *parent_port = env_get(&part->env, "OMPI_PARENT_PORT");
 
     if (!part->clean_env)
@@ -154,6 +154,10 @@ void environment_of_program(const struct node *node, const struct plan *plan,
     if (node->is_card)
         card_adapt_environment(env);
     env_remove(env, stale);
+    if (env_get(&part->env, ENVIRONMENT_DAEMON_VARIABLE)) {
+        identify_job(node, env);
+        return;
+    }
     if (parent_port)
         env_set(env, "OMPI_PARENT_PORT", "%s", parent_port);
     hints_export(node, plan, env);
@@ -168,10 +172,16 @@ void environment_of_program(const struct node *node, const struct plan *plan,
         slurm_variables_of_ranks(&plan->world, env);
     if (node->request->convention == CONVENTION_POE)
         env_set(env, "MP_PARTITION", "%s", node->job);
+    if (node->request->convention == CONVENTION_OPENMPI)
+        env_set(env, "OMPI_UNIVERSE_SIZE", "%d", plan->world.universe);
+    if (node->request->convention == CONVENTION_HYDRA &&
+        !env_get(env, "GFORTRAN_UNBUFFERED_PRECONNECTED"))
+        env_put(env, "GFORTRAN_UNBUFFERED_PRECONNECTED=y");
     if (plan->world.parent)
         env_put(env, "PMI_SPAWNED=1");
     env_set(env, "PMI_JOBID", "%s", plan->world.name);
     identify_job(node, env);
+    char *hosts = hostrange_compress(&plan->world.hosts);
     env_set(env, "MUSTER_NODELIST", "%s", hosts);
     for (size_t i = 0, count = 0; i < LENGTH(numbers); i++)
         if (applies(&numbers[i], env))
@@ -207,6 +217,8 @@ void environment_of_rank(const struct plan *plan, int local_rank, struct strv *e
         [NODE] = world->here,
     };
 
+    if (env_get(&part->env, ENVIRONMENT_DAEMON_VARIABLE))
+        return;
     for (size_t i = 0; i < LENGTH(numbers); i++)
         if (applies(&numbers[i], env))
             strv_addf(env, "%s=%d", numbers[i].name, values[numbers[i].meaning]);

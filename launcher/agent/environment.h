@@ -4,6 +4,9 @@
 #include "launcher/agent/plan.h"
 #include "pmix-server/service.h"
 
+/* Set for a program that is another launcher's daemon. It is told nothing of ranks or MPI. */
+#define ENVIRONMENT_DAEMON_VARIABLE "MUSTER_DAEMON"
+
 /* What all of a program's ranks on this node share. It has none of the names below. */
 void environment_of_program(const struct node *node, const struct plan *plan,
                             const struct service *service, size_t program, const char *directory,

@@ -1,6 +1,7 @@
 #include "launcher/commands/node_options.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 #include "alloc/request.h"
 #include "base/memory.h"
@@ -18,6 +19,8 @@
         return request_add_wish(request, name, value, error);                                      \
     }
 WISH(set_cpu_bind, "cpu-bind")
+WISH(set_cpu_map, "cpu-map")
+WISH(set_core_list, "core-list")
 WISH(set_mem_bind, "mem-bind")
 WISH(set_hint, "hint")
 WISH(set_threads_per_core, "threads-per-core")
@@ -30,6 +33,7 @@ WISH(set_gpu_bind, "gpu-bind")
 WISH(set_gpu_visibility, "gpu-visibility")
 
 OPTION_SWITCH(set_overcommit, request, overcommit, true)
+OPTION_SWITCH(set_keeps_to_slots, request, shape.keeps_to_slots, true)
 OPTION_SWITCH(set_summary, request, summary, true)
 OPTION_SWITCH(set_immediate, request, immediate, true)
 OPTION_TEXT(keep_network, request, network)
@@ -45,6 +49,20 @@ static int set_ranks_per_card(void *request, const char *value, struct error *er
 {
     return quantity_parse_int(value, 1, RANKMAP_MAX_PER_NODE,
                               &((struct request *)request)->ranks_per_card, error);
+}
+
+static int set_fill(void *request, const char *value, struct error *error)
+{
+    static const char *const names[] = {
+        [LAYOUT_EVEN] = "even", [LAYOUT_SLOTS] = "slots", [LAYOUT_LAPS] = "laps"};
+
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        if (strcasecmp(value, names[i]) == 0) {
+            ((struct request *)request)->shape.fill = (enum fill)i;
+            return 0;
+        }
+    }
+    return error_set(error, "'%s' is none of even, slots and laps", value);
 }
 
 static int set_memory(void *target, const char *value, struct error *error)
@@ -101,8 +119,14 @@ static int set_report(void *request, const char *value, struct error *error)
 }
 
 const struct option_row node_option_rows[] = {
+    {"fill", 0, "HOW", "even, slots: host after host, or laps of the list", set_fill},
+    {"no-oversubscribe", 0, NULL, "refuse more ranks than the hosts have slots",
+     set_keeps_to_slots},
     {.help = "Cores and memory"},
     {"cpu-bind", 0, "HOW", "none, cores, sockets, map_cpu:LIST, verbose, ...", set_cpu_bind},
+    {"cpu-map", 0, "LEVEL[:N]", "go round sockets, ldoms, cores, ...; N ranks on each",
+     set_cpu_map},
+    {"core-list", 0, "LIST", "use only these cores, by their logical numbers", set_core_list},
     {"mem-bind", 0, "HOW", "local, hbm, prefer, map_mem:LIST, ...", set_mem_bind},
     {"hint", 0, "HINT", "[no]multithread, compute_bound or memory_bound", set_hint},
     {"threads-per-core", 0, "N", "use at most N hardware threads of a core", set_threads_per_core},

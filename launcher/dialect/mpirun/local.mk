@@ -1,3 +1,8 @@
 libmuster_a_SOURCES += \
-	launcher/dialect/mpirun/stock.c launcher/dialect/mpirun/stock.h \
-	launcher/dialect/mpirun/placeholder.c
+	launcher/dialect/mpirun/berths.c launcher/dialect/mpirun/call.h \
+	launcher/dialect/mpirun/command.c launcher/dialect/mpirun/mapping.c \
+	launcher/dialect/mpirun/phrases.c launcher/dialect/mpirun/streams.c \
+	launcher/dialect/mpirun/holding.c launcher/dialect/mpirun/holding.h \
+	launcher/dialect/mpirun/library.c launcher/dialect/mpirun/library.h \
+	launcher/dialect/mpirun/rsh.c \
+	launcher/dialect/mpirun/stock.c launcher/dialect/mpirun/stock.h

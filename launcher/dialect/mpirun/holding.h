@@ -1,0 +1,18 @@
+/* What the pool's job around this process holds, as its variables tell. */
+#pragma once
+
+#include "base/strv.h"
+
+struct holding {
+    struct strv nodes;
+    int *ranks; /* on each */
+    int *cores;
+};
+
+/* Returns whether there is such a job. Release it in either case. */
+bool holding_read(struct holding *holding, const struct strv *env);
+bool holding_read_own(struct holding *holding);
+void holding_release(struct holding *holding);
+
+/* The index of a node, or -1. */
+int holding_find(const struct holding *holding, const char *name);
