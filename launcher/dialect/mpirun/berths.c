@@ -136,22 +136,33 @@ static void fit_to_job(struct call *call, const struct holding *holding)
     if (!call->cores && (exceeds_slots || ranks > slots))
         call->cores = 1; /* and not the job's own -c */
     if (call->cores <= 1 && (exceeds_cores || ranks > room) && !line_get(call->line, "hint") &&
-        !line_get(call->line, "no-oversubscribe"))
+        !line_get(call->line, "no-oversubscribe")) {
         line_set(call->line, "overcommit", NULL);
-    else if (ranks ? call->maps_by_node : call->ranks_per_node)
+        line_set(call->line, "overlap", NULL);
+    } else if (!names_hosts(call->programs) &&
+               (ranks ? call->maps_by_node : call->ranks_per_node)) {
         line_setf(call->line, "nodes", "%lld", ranks ? MIN(ranks, nodes) : nodes);
+    }
 }
 
 static int fit_to_pool(struct call *call, struct error *error)
 {
     struct holding holding;
     bool is_step = holding_read_own(&holding);
+    bool names_cores = env_get(&call->notes, "rankfile") || line_get(call->line, "core-list");
     int result = 0;
 
-    if (names_hosts(call->programs) && !berths_count_ranks(call) && !call->ranks_per_node)
-        result = count_for_pool(call, is_step ? &holding : NULL, error);
-    else if (!names_hosts(call->programs) && is_step)
-        fit_to_job(call, &holding);
+    /* Cores can be named, and sockets counted, only by a launch that sees all of them. */
+    if (call->counts_by_place || names_cores)
+        line_set(call->line, is_step ? "overlap" : "exclusive", NULL);
+    if (call->counts_by_place) {
+        line_set(call->line, "overcommit", NULL);
+    } else if (!call->is_sequential) {
+        if (names_hosts(call->programs) && !berths_count_ranks(call) && !call->ranks_per_node)
+            result = count_for_pool(call, is_step ? &holding : NULL, error);
+        if (is_step)
+            fit_to_job(call, &holding);
+    }
     holding_release(&holding);
     return result;
 }
@@ -167,7 +178,7 @@ static int give_all_the_same(struct call *call, struct error *error)
     if (ranks) {
         line_set(call->line, "hostfile", ranks);
         call->is_sequential = true;
-        return 0;
+        return is_in_pool ? fit_to_pool(call, error) : 0;
     }
     if (usual && !names_hosts(first) && !is_in_pool && site_detect() == SITE_NONE)
         env_set(&first->notes, "hostfile", "%s", usual);
@@ -181,8 +192,7 @@ static int give_all_the_same(struct call *call, struct error *error)
     } else if (names_hosts(first)) {
         line_set(call->line, "hostfile", env_get(&first->notes, "hostfile"));
     }
-    return is_in_pool && !call->is_sequential && !call->counts_by_place ? fit_to_pool(call, error)
-                                                                        : 0;
+    return is_in_pool ? fit_to_pool(call, error) : 0;
 }
 
 static int spell_remote_shell(struct call *call, struct error *error)

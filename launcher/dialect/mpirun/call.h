@@ -2,6 +2,7 @@
 #pragma once
 
 #include "alloc/convention.h"
+#include "base/buffer.h"
 #include "launcher/dialect/line.h"
 #include "launcher/dialect/phrasebook.h"
 

@@ -1,4 +1,5 @@
-/* muster-rsh HOST WORDS...: runs another launcher's daemon as a step, on all of a node's share. */
+/* muster-rsh HOST WORDS...: runs another launcher's daemon as a step, on all the job's CPUs there.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +14,7 @@ enum {
     SSH_ERROR = 255
 };
 
-static int run_daemon(const char *node, int cores, char **words)
+static int run_daemon(const char *node, char **words)
 {
     struct line *line = line_create("run", NULL);
     struct strv command = {0};
@@ -22,9 +23,9 @@ static int run_daemon(const char *node, int cores, char **words)
     char *text = strv_join(&command, " ");
     line_set(line, "hosts", node);
     line_set(line, "ntasks", "1");
-    line_setf(line, "cpus-per-task", "%d", cores);
-    line_set(line, "cpu-bind", "auto");
-    line_set(line, "hint", "none");
+    line_set(line, "overlap", NULL);
+    line_set(line, "cpu-bind", "none");
+    line_set(line, "gpus-per-task", "0");
     line_set(line, "stdin", "none");
     line_set(line, "job-name", "mpirun");
     line_export(line, ENVIRONMENT_DAEMON_VARIABLE, "1", true);
@@ -55,7 +56,7 @@ int command_rsh(int argc, char **argv)
         fprintf(stderr, "muster: %s is not a node of %s\n", host,
                 is_in_job ? "this job" : "any job that this runs in");
     else
-        status = run_daemon(holding.nodes.items[node], holding.cores[node], argv + 1);
+        status = run_daemon(holding.nodes.items[node], argv + 1);
     holding_release(&holding);
     return status;
 }
