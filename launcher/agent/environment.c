@@ -13,6 +13,7 @@
 #include "launcher/dialect/slurm/variables.h"
 #include "launcher/pool/protocol.h"
 #include "launcher/protocol.h"
+#include "topo/topology.h"
 
 enum meaning {
     RANK,
@@ -131,6 +132,26 @@ static void identify_job(const struct node *node, struct strv *env)
         env_set(env, POOL_RELAY_VARIABLE, "%s", wire_name(node->grant, "relay"));
 }
 
+/* Launchers bind to any CPU that hwloc shows them, whatever their own affinity. */
+static void show_only_usable(const struct node *node, struct strv *env)
+{
+    const struct hardware *hardware = node->hardware;
+    char *path = xasprintf("%s/usable.xml", scratch_path(node->scratch));
+    hwloc_topology_t part = NULL;
+
+    if (hwloc_topology_is_thissystem(hardware->topology) &&
+        !hwloc_bitmap_isequal(hardware->usable, hwloc_get_root_obj(hardware->topology)->cpuset) &&
+        hwloc_topology_dup(&part, hardware->topology) == 0 &&
+        hwloc_topology_restrict(part, hardware->usable, HWLOC_RESTRICT_FLAG_ADAPT_IO) == 0 &&
+        topology_save(part, path, &(struct error){0}) == 0) {
+        env_set(env, "HWLOC_XMLFILE", "%s", path);
+        env_put(env, "HWLOC_THISSYSTEM=1");
+    }
+    if (part)
+        hwloc_topology_destroy(part);
+    free(path);
+}
+
 static bool applies(const struct number *number, const struct strv *env)
 {
     return !number->only_with || env_get(env, number->only_with);
@@ -156,6 +177,7 @@ void environment_of_program(const struct node *node, const struct plan *plan,
     env_remove(env, stale);
     if (env_get(&part->env, ENVIRONMENT_DAEMON_VARIABLE)) {
         identify_job(node, env);
+        show_only_usable(node, env);
         return;
     }
     if (parent_port)

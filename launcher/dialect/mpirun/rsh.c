@@ -30,6 +30,7 @@ static int run_daemon(const char *node, char **words)
     line_set(line, "job-name", "mpirun");
     line_export(line, ENVIRONMENT_DAEMON_VARIABLE, "1", true);
     line_add_program(line, (char *[]){"/bin/sh", "-c", text}, 3);
+    stock_hold();
     int status = line_run(line);
     line_destroy(line);
     free(text);

@@ -1,8 +1,10 @@
 #include "launcher/dialect/mpirun/stock.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "alloc/roster.h"
@@ -12,50 +14,80 @@
 #include "launcher/dialect/mpirun/holding.h"
 #include "launcher/process.h"
 
-#define NAMES_VARIABLE "MUSTER_STOCK_SETTINGS"
 #define OTHER_MANAGERS "^slurm,tm,pbs,lsf,gridengine,alps,pals"
 
-/* A value that begins with a slash is a file in the job's folder. */
+#define FOLDER_VARIABLE "MUSTER_STOCK_FOLDER"
+
+/* Open MPI 4's daemons look for the remote shell too, on nodes that lack the folder. */
+#define REMOTE_SHELL "/usr/bin/env @/muster-rsh"
+
+enum {
+    END_POLLS = 1000,
+    POLL_MICROSECONDS = 2000
+};
+
+/* An @ stands for the job's folder. */
 static const struct {
     const char *name;
     const char *value;
-    bool yields; /* to the user's own */
 } settings[] = {
     {"OMPI_MCA_ras", OTHER_MANAGERS},
     {"OMPI_MCA_plm", OTHER_MANAGERS},
-    {"OMPI_MCA_orte_default_hostfile", "/openmpi-hosts"},
-    {"OMPI_MCA_plm_rsh_agent", "/muster-rsh"},
+    {"OMPI_MCA_orte_default_hostfile", "@/openmpi-hosts"},
+    {"OMPI_MCA_plm_rsh_agent", REMOTE_SHELL},
     {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
     {"OMPI_MCA_plm_rsh_disable_qrsh", "1"},
     {"OMPI_MCA_orte_leave_session_attached", "1"},
-    {"OMPI_MCA_hwloc_base_binding_policy", "none", true},
     {"PRTE_MCA_ras", OTHER_MANAGERS},
     {"PRTE_MCA_plm", OTHER_MANAGERS},
-    {"PRTE_MCA_prte_default_hostfile", "/openmpi-hosts"},
-    {"PRTE_MCA_plm_ssh_agent", "/muster-rsh"},
+    {"PRTE_MCA_prte_default_hostfile", "@/openmpi-hosts"},
+    {"PRTE_MCA_plm_ssh_agent", REMOTE_SHELL},
     {"PRTE_MCA_plm_ssh_no_tree_spawn", "1"},
     {"PRTE_MCA_plm_ssh_disable_qrsh", "1"},
     {"PRTE_MCA_prte_leave_session_attached", "1"},
+    {"PRTE_MCA_prte_hetero_nodes", "1"},
     {"HYDRA_RMK", "user"},
-    {"HYDRA_HOST_FILE", "/hydra-hosts"},
+    {"HYDRA_HOST_FILE", "@/hydra-hosts"},
     {"HYDRA_LAUNCHER", "rsh"},
-    {"HYDRA_LAUNCHER_EXEC", "/muster-rsh"},
+    {"HYDRA_LAUNCHER_EXEC", "@/muster-rsh"},
     {"HYDRA_LAUNCHER_AUTOFORK", "0"},
+    {FOLDER_VARIABLE, "@"},
 };
-
-static bool is_listed(const char *names, const char *name)
-{
-    struct strv list = {0};
-
-    strv_split(&list, names, " ");
-    bool found = strv_contains(&list, name);
-    strv_release(&list);
-    return found;
-}
 
 bool stock_has_set(const char *name)
 {
-    return is_listed(getenv(NAMES_VARIABLE), name);
+    const char *folder = getenv(FOLDER_VARIABLE);
+    const char *value = getenv(name);
+
+    return folder && value && (strstr(value, folder) || strcmp(name, "HYDRA_LAUNCHER") == 0);
+}
+
+static int open_lock(const char *folder)
+{
+    char *path = xasprintf("%s/hydra-hosts", folder);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    free(path);
+    return fd;
+}
+
+void stock_hold(void)
+{
+    int fd = getenv(FOLDER_VARIABLE) ? open_lock(getenv(FOLDER_VARIABLE)) : -1;
+
+    if (fd >= 0)
+        flock(fd, LOCK_SH);
+}
+
+void stock_await(const char *folder)
+{
+    int fd = open_lock(folder);
+
+    if (fd < 0)
+        return;
+    for (int i = 0; i < END_POLLS && flock(fd, LOCK_EX | LOCK_NB) < 0; i++)
+        usleep(POLL_MICROSECONDS);
+    close(fd);
 }
 
 /* Releases the text. */
@@ -69,12 +101,11 @@ static int write_file(const char *folder, const char *name, struct buffer *text)
     return result;
 }
 
-/* A batch script is on its job's cores and in its account already, and so are its children. */
 static int write_hosts(const char *folder, const struct holding *holding, struct strv *env)
 {
     struct buffer open_mpi = {0}, hydra = {0};
     char hostname[HOST_NAME_MAX + 1] = "";
-    bool is_batch = env_get(env, "MUSTER_NODE");
+    char *own = env_get(env, "MUSTER_NODE") ? xstrdup(env_get(env, "MUSTER_NODE")) : NULL;
 
     gethostname(hostname, sizeof hostname - 1);
     env_remove(env, (const char *[]){STOCK_NODE_VARIABLE, NULL});
@@ -82,13 +113,14 @@ static int write_hosts(const char *folder, const struct holding *holding, struct
         const char *name = holding->nodes.items[i];
 
         buffer_printf(&hydra, "%s:%d\n", name, holding->ranks[i]);
-        if (!is_batch && !env_get(env, STOCK_NODE_VARIABLE) &&
-            roster_is_this_machine(name, hostname)) {
+        if (!env_get(env, STOCK_NODE_VARIABLE) &&
+            (own ? strcmp(name, own) == 0 : roster_is_this_machine(name, hostname))) {
             env_set(env, STOCK_NODE_VARIABLE, "%s", name);
             name = STOCK_THIS_MACHINE;
         }
         buffer_printf(&open_mpi, "%s slots=%d\n", name, holding->ranks[i]);
     }
+    free(own);
     int result = write_file(folder, "openmpi-hosts", &open_mpi);
     return write_file(folder, "hydra-hosts", &hydra) < 0 ? -1 : result;
 }
@@ -106,21 +138,13 @@ static int link_remote_shell(const char *folder)
 
 static void export_settings(const char *folder, struct strv *env)
 {
-    struct strv names = {0};
-
     for (size_t i = 0; i < LENGTH(settings); i++) {
-        const char *name = settings[i].name, *value = settings[i].value;
+        const char *value = settings[i].value;
+        const char *mark = strchrnul(value, '@');
 
-        if (settings[i].yields && env_get(env, name) &&
-            !is_listed(env_get(env, NAMES_VARIABLE), name))
-            continue;
-        env_set(env, name, "%s%s", *value == '/' ? folder : "", value);
-        strv_add(&names, name);
+        env_set(env, settings[i].name, "%.*s%s%s", (int)(mark - value), value, *mark ? folder : "",
+                mark + (*mark != '\0'));
     }
-    char *list = strv_join(&names, " ");
-    env_set(env, NAMES_VARIABLE, "%s", list);
-    free(list);
-    strv_release(&names);
 }
 
 void stock_export(const char *folder, struct strv *env)

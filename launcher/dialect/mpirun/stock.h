@@ -6,6 +6,11 @@
 /* See surroundings_complete() in launcher/pool/surroundings.h. */
 void stock_export(const char *folder, struct strv *env);
 
+/* A daemon's step marks itself with the first, until it exits. Open MPI 5 does not wait for that,
+ * so the second does, briefly, when the job's command has ended. */
+void stock_hold(void);
+void stock_await(const char *folder);
+
 /* Whether this process has a variable from there, and not from the user. */
 bool stock_has_set(const char *name);
 
