@@ -205,6 +205,8 @@ static int run_within(const struct request *request, struct hold *hold, const ch
     else
         perror("muster: cannot start the command");
     strv_release(&env);
+    if (!*is_child)
+        surroundings_settle(scratch);
     hold_release(hold, *is_child ? NULL
                                  : json_pack("{si ss* sf sf}", "exit_status", status, "reason",
                                              tenant.reason, "start_time", start_time, "end_time",

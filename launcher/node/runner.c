@@ -102,6 +102,8 @@ static void on_review(struct ev_loop *loop, ev_prepare *watcher, int events)
     struct runner *runner = watcher->data;
 
     if (runner->task && task_is_over(runner->task)) {
+        if (runner->script)
+            script_settle(runner->script);
         json_t *outcome = task_conclude(runner->task);
 
         door_destroy(runner->door, outcome);

@@ -238,3 +238,8 @@ void script_start(struct script *script, const json_t *order, struct task *task)
     if (setting.place.door >= 0)
         close(setting.place.door);
 }
+
+void script_settle(const struct script *script)
+{
+    surroundings_settle(script->folder);
+}

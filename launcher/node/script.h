@@ -12,3 +12,6 @@ void script_destroy(struct script *script);
 
 /* Starts the task of a POOL_RUN with this body, or fails it. */
 void script_start(struct script *script, const json_t *order, struct task *task);
+
+/* Call it when the task is over, before it is concluded. */
+void script_settle(const struct script *script);

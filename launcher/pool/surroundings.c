@@ -55,3 +55,8 @@ void surroundings_complete(const char *folder, struct strv *env)
         slurm_variables_of_job(env, env);
     stock_export(folder, env);
 }
+
+void surroundings_settle(const char *folder)
+{
+    stock_await(folder);
+}

@@ -15,3 +15,6 @@ void surroundings_describe(const char *id, const char *partition, const json_t *
 /* Adds what follows from those for other launchers, on the machine where the command runs.
  * `folder` is private, and lasts as long as the command. */
 void surroundings_complete(const char *folder, struct strv *env);
+
+/* After the command: gives those launchers' steps a moment to end by themselves. */
+void surroundings_settle(const char *folder);
