@@ -61,21 +61,23 @@ void batch_send(struct job *job)
         json_object_set_new(terms, "grace", json_real(SITE_MOST_GRACE));
     job->told = true;
     member_send(node, POOL_RUN,
-                json_pack("{so sI si so ss sO so sf sO* sO* sO*}", "id", id_to_json(job->id), "uid",
-                          (json_int_t)job->uid, "attempt", job->attempts, "key",
+                json_pack("{so sI si so ss sO so sf sO* sO* sO* sO*}", "id", id_to_json(job->id),
+                          "uid", (json_int_t)job->uid, "attempt", job->attempts, "key",
                           id_to_json((struct id){job->id.number, ID_NONE, ID_NONE}), "name",
                           wire_name(terms, "name"), "grant", json_array_get(job->grant, 0), "env",
                           list_variables(job, terms), "time_limit", job->time_limit, "grace",
                           json_object_get(terms, "grace"), "signal",
                           json_object_get(terms, "signal"), "signal_lead",
-                          json_object_get(terms, "signal_lead")));
+                          json_object_get(terms, "signal_lead"), "script_only",
+                          json_object_get(terms, "script_only")));
     json_decref(terms);
 }
 
-void batch_signal(struct job *job, json_t *signal)
+void batch_signal(struct job *job, json_t *signal, bool script_only)
 {
     member_send(members_find_up(job->pool->members, job_first_node(job)), POOL_KILL,
-                json_pack("{so sO*}", "id", id_to_json(job->id), "signal", signal));
+                json_pack("{so sO* sb}", "id", id_to_json(job->id), "signal", signal, "script_only",
+                          script_only));
 }
 
 /* The job of an {"id", "attempt"}, unless that attempt has been given up. */
@@ -138,7 +140,7 @@ static void reconcile(void *context, struct job *job)
         doors_close(job);
     } else if (runs_script_on(job, review->node)) {
         if (job->fate != JOB_PENDING && is_there)
-            batch_signal(job, NULL);
+            batch_signal(job, NULL, false);
         else if (job->fate != JOB_PENDING)
             course_conclude(job, NULL);
         else if (!is_there && (job->told || !job->changed))

@@ -7,7 +7,7 @@
 void batch_send(struct job *job);
 
 /* Sends a signal, by its name, or with NULL ends the script. */
-void batch_signal(struct job *job, json_t *signal);
+void batch_signal(struct job *job, json_t *signal, bool script_only);
 
 /* Takes in the "ended" of a POOL_ENDED. */
 void batch_collect(struct pool *pool, const char *node, const json_t *ended);

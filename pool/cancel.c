@@ -28,17 +28,17 @@ static int check_ids(struct pool *pool, const json_t *body, struct error *error)
 }
 
 /* These two return how many jobs they have reached. */
-static size_t send_signal(struct job *job, json_t *signal)
+static size_t send_signal(struct job *job, json_t *signal, bool script_only)
 {
     if (job->state != JOB_RUNNING || !job->told || job->outcome)
         return 0;
     if (job->kind == JOB_HELD)
         return holders_signal(job, signal) == 0;
-    batch_signal(job, signal);
+    batch_signal(job, signal, script_only);
     return 1;
 }
 
-static size_t cancel(struct job *job, const struct filter *filter, json_t *signal)
+static size_t cancel(struct job *job, const struct filter *filter, json_t *signal, bool script_only)
 {
     if (!job || job_has_ended(job))
         return 0;
@@ -52,7 +52,7 @@ static size_t cancel(struct job *job, const struct filter *filter, json_t *signa
     if (!filter_passes(filter, job->id))
         return 0;
     if (signal)
-        return send_signal(job, signal);
+        return send_signal(job, signal, script_only);
     course_stop(job, JOB_CANCELLED, "cancelled");
     return 1;
 }
@@ -90,8 +90,8 @@ int cancel_jobs(struct pool *pool, struct call *call, struct error *error)
         json_t *rows = filter_read(filter, pool->store, error);
 
         for (size_t i = 0; i < json_array_size(rows); i++)
-            count +=
-                cancel(jobs_find(pool->jobs, id_from_row(json_array_get(rows, i))), filter, signal);
+            count += cancel(jobs_find(pool->jobs, id_from_row(json_array_get(rows, i))), filter,
+                            signal, wire_bool(body, "script_only"));
         result = rows ? 0 : -1;
         json_decref(rows);
     }

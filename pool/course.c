@@ -82,8 +82,8 @@ void course_admit(struct job *job)
 
 static struct job *create_task(struct job *array, int index)
 {
-    struct job *task =
-        job_create(array->pool, (struct id){array->id.number, index, ID_NONE}, JOB_BATCH, array->uid, array);
+    struct job *task = job_create(array->pool, (struct id){array->id.number, index, ID_NONE},
+                                  JOB_BATCH, array->uid, array);
 
     task->partition = array->partition ? xstrdup(array->partition) : NULL;
     task->submit_time = array->submit_time;
@@ -191,7 +191,7 @@ void course_stop(struct job *job, enum job_state fate, const char *reason)
     if (job->kind == JOB_HELD)
         holders_revoke(job);
     else
-        batch_signal(job, NULL);
+        batch_signal(job, NULL, false);
 }
 
 void course_conclude(struct job *job, const json_t *outcome)
@@ -286,7 +286,8 @@ static void release(struct job *job)
     double told = wire_real(job->outcome, "end_time");
 
     if (job->lease)
-        scheduler_charge(job->pool->scheduler, job->lease, told > 0 && told < job->pool->since ? told : ev_time());
+        scheduler_charge(job->pool->scheduler, job->lease,
+                         told > 0 && told < job->pool->since ? told : ev_time());
     scheduler_release(job->pool->scheduler, job->lease);
     job->lease = NULL;
 }

@@ -73,7 +73,7 @@ static void on_frame(void *context, struct frame *frame)
         break;
     default:
         if (runner->task && !staff_kill_ends(frame_body(frame)))
-            task_signal(runner->task, signal);
+            task_signal(runner->task, signal, wire_bool(frame_body(frame), "script_only"));
         else if (runner->task)
             task_cancel(runner->task, frame_type(frame) == POOL_LEAVE ? HURRIED_GRACE : INFINITY);
     }

@@ -154,6 +154,38 @@ static void meter_late(struct task *task)
         meter_started(task->meter, 0, task->leader);
 }
 
+/* A launcher is the parent of a keeper, and passes signals on. Returns whether there is one. */
+static bool signal_launches(int number)
+{
+    size_t count;
+    struct relative *family = family_list(NULL, NULL, &count);
+    bool has_found = false;
+
+    for (size_t i = 0; i < count; i++) {
+        struct relative parent;
+
+        if (family[i].is_muster && family_inspect(family[i].parent, &parent) && !parent.is_muster &&
+            parent.pid != getpid()) {
+            kill(parent.pid, number);
+            has_found = true;
+        }
+    }
+    free(family);
+    return has_found;
+}
+
+/* A script that does not expect the warning would die of it, before its ranks have saved their
+ * work. */
+static void warn(const struct task *task)
+{
+    const json_t *signal = json_object_get(task->order, "signal");
+    bool script_only = wire_bool(task->order, "script_only");
+
+    if (json_integer_value(signal) > 0 &&
+        (script_only || !signal_launches((int)json_integer_value(signal))))
+        task_signal(task, signal, script_only);
+}
+
 static void on_timer(struct ev_loop *loop, ev_timer *watcher, int events)
 {
     struct task *task = watcher->data;
@@ -163,7 +195,7 @@ static void on_timer(struct ev_loop *loop, ev_timer *watcher, int events)
         meter_late(task);
         break;
     case WARNING:
-        task_signal(task, json_object_get(task->order, "signal"));
+        warn(task);
         break;
     case LIMIT:
         if (task->leader && !task->reason)
@@ -266,13 +298,14 @@ bool task_is_over(const struct task *task)
     return !task->leader && !(ev_is_active(&task->timers[GRACE]) && family_exists());
 }
 
-void task_signal(const struct task *task, const json_t *signal)
+void task_signal(const struct task *task, const json_t *signal, bool script_only)
 {
     int number = (int)json_integer_value(signal);
 
     if (json_is_string(signal))
         quantity_parse_signal(json_string_value(signal), &number, &(struct error){0});
-    if (number > 0 && task->leader && task->notices >= 0 && kill(-task->leader, number) < 0)
+    if (number > 0 && task->leader && task->notices >= 0 &&
+        (script_only || kill(-task->leader, number) < 0))
         kill(task->leader, number);
 }
 

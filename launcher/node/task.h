@@ -36,8 +36,8 @@ void task_reaped(struct task *task, const struct remains *remains);
 /* Whether it is time for task_conclude(). */
 bool task_is_over(const struct task *task);
 
-/* Sends a batch job's process group a signal, given by name or number. */
-void task_signal(const struct task *task, const json_t *signal);
+/* Sends a batch job's process group, or only its script, a signal by name or number. */
+void task_signal(const struct task *task, const json_t *signal, bool script_only);
 
 /* Ends it, with no more than so many seconds of its grace. */
 void task_cancel(struct task *task, double most_grace);

@@ -57,7 +57,7 @@ enum pool_message {
      * "priority", "account", "comment", "command": the script's path, or the program. */
     POOL_SUBMIT, /* {COMMON, "script": SCRIPT, "array", "dependency": as sbatch writes them,
                   * "begin": a time before which it does not start, "requeue", "grace", "signal",
-                  * "signal_lead"} -> {"id"} */
+                  * "signal_lead", "script_only"} -> {"id"} */
     POOL_HOLD,   /* {COMMON, "directory", "immediate"} -> {"id", "grant", "time_limit"}, once it is
                   * granted. With   "within": a job's ID, it is a step of that job; a step that gives
                   * no   counts has   the job's shape. The resources are held until POOL_RELEASE, or
@@ -70,7 +70,8 @@ enum pool_message {
     POOL_RELEASE, /* {"id", "token", "outcome": OUTCOME} -> {} */
     POOL_WAIT,    /* {"ids": none for all} -> {"jobs": [{"id", "state", "exit_status", "reason"}]},
                    * at their end */
-    POOL_CANCEL,  /* {FILTER, "signal": a name, to send only that} -> {"count"} */
+    POOL_CANCEL,  /* {FILTER, "signal": a name, to send only that} -> {"count"}. With "script_only",
+                   * here and in POOL_KILL, a batch script's children do not get it. */
 
     /* Listings. FILTER is any of "ids", "states", "names", "partitions", "nodes", "users": names or
      * uids as text, "accounts", "since", "until" and "limit". The tasks of an array that have not
@@ -115,8 +116,9 @@ enum pool_message {
     POOL_STORE,  /* {"key", "script": SCRIPT}, with data: kept for POOL_RUN until POOL_FORGET */
     POOL_FORGET, /* {"key"} */
     POOL_RUN,    /* {"id", "attempt": from 1, "key", "name", "grant": this node's entry, "env": more
-                  * variables, "time_limit", "grace", "signal", "signal_lead"}. An attempt that the
-                  * node has seen is ignored. From the second on, output is appended. */
+                  * variables, "time_limit", "grace", "signal", "signal_lead", "script_only"}. An
+                  * attempt that the    node has seen is ignored. From the second on, output is appended.
+                  */
     POOL_KILL,   /* {"id", "signal"}: without one, it ends the job and what POOL_OPEN has started.
                   * With "ask": true -> POOL_KILL {"id"}, once nothing of that ID runs there. */
     POOL_DOOR,   /* {"id", "ask", "grant", "command"} -> POOL_DOOR {"ask", "line" or "error"} */

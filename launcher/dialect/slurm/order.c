@@ -138,14 +138,15 @@ static int set_exclusive(void *order, const struct phrase *phrase, char *const *
     return 0;
 }
 
-/* R: is about reservations, and the batch script always gets the signal, as B: asks. */
+/* R: is about reservations, into which no job runs here. */
 static int set_signal(void *order, const struct phrase *phrase, char *const *values,
                       struct error *error)
 {
     size_t flags = strspn(values[0], "BRbr");
 
-    line_set(((struct order *)order)->line, "signal",
-             values[0] + (values[0][flags] == ':' ? flags + 1 : 0));
+    flags = values[0][flags] == ':' ? flags + 1 : 0;
+    line_setf(((struct order *)order)->line, "signal", "%s%s",
+              strcspn(values[0], "Bb") < flags ? "B:" : "", values[0] + flags);
     return 0;
 }
 

@@ -128,6 +128,9 @@ static json_t *describe_job(const struct batch *batch)
     set_text(body, "dependency", batch_options_get(batch->options, "dependency"));
     if (request->warning_signal) {
         json_object_set_new(body, "signal", json_integer(request->warning_signal));
+        json_object_set_new(
+            body, "script_only",
+            json_boolean(*batch_options_get(batch->options, "signal-target") == 'B'));
         json_object_set_new(body, "signal_lead", json_real(request->warning_lead));
     }
     demand_release(&demand);

@@ -125,10 +125,13 @@ static int set_error(void *options, const char *value, struct error *error)
     return pattern_check_batch(value, error) < 0 ? -1 : keep(options, OWN, "error", value);
 }
 
-/* sbatch's B: is for the script itself, which always gets the signal here. */
+/* B: is for the script alone. */
 static int set_signal(void *options, const char *value, struct error *error)
 {
-    return keep(options, AS_RUN, "signal", value + (strncasecmp(value, "B:", 2) == 0 ? 2 : 0));
+    bool is_for_script = strncasecmp(value, "B:", 2) == 0;
+
+    keep(options, OWN, "signal-target", is_for_script ? "B" : "");
+    return keep(options, AS_RUN, "signal", value + (is_for_script ? 2 : 0));
 }
 
 static int set_gpus_per_node(void *options, const char *value, struct error *error)
@@ -198,7 +201,8 @@ static const struct option_row rows[] = {
     {"least-loaded", 0, NULL, "prefer nodes with a low CPU load", set_least_loaded},
     {"priority", 0, "N", "start before jobs with less (default 0)", set_priority},
     {"time", 't', "LIMIT", "end after MINUTES, [D-]H:M:S, or such as 30s", set_time},
-    {"signal", 0, "SIG[@SECONDS]", "warn so long before that (default 60)", set_signal},
+    {"signal", 0, "[B:]SIG[@SECONDS]", "warn its launches, or the script, so long before",
+     set_signal},
     {"grace", 0, "SECONDS", "wait this long before SIGKILL (default 10)", set_grace},
 
     {"mail-type", 0, "LIST", NULL, ignore_mail_type},
