@@ -20,7 +20,10 @@ more_tests =
 CLEANFILES =
 site_libs =
 dist_man_MANS = man/muster.1
-EXTRA_DIST = autogen.sh CHANGELOG.md LICENSE README.md docs examples scripts
+EXTRA_DIST = .clang-format .clang-tidy autogen.sh CHANGELOG.md LICENSE README.md debian docs examples \
+	scripts
+
+AM_DISTCHECK_CONFIGURE_FLAGS = --enable-quick-check
 
 include base/local.mk
 include topo/local.mk
@@ -44,6 +47,7 @@ include pool/schedule/local.mk
 include pool/local.mk
 include pool/central/local.mk
 include launcher/site/local.mk
+include completion/local.mk
 include bench/local.mk
 include tests/unit/local.mk
 include tests/local.mk

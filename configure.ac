@@ -79,6 +79,10 @@ AC_SUBST([DEPENDENCY_CFLAGS])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
+AC_ARG_ENABLE([quick-check],
+  [AS_HELP_STRING([--enable-quick-check], [let `make check' run only a few tests, as for a package])])
+AM_CONDITIONAL([QUICK_CHECK], [test "$enable_quick_check" = yes])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])

@@ -9,9 +9,17 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "launcher/commands/commands.h"
+#include "launcher/completion.h"
 #include "launcher/dialect/dialects.h"
 #include "launcher/options.h"
 #include "launcher/protocol.h"
+
+static int dispatch(int argc, char **argv);
+
+static int command_complete(int argc, char **argv)
+{
+    return completion_run(dispatch, argc, argv);
+}
 
 static const struct command {
     const char *name;
@@ -28,7 +36,7 @@ static const struct command {
     {"ps", command_ps},           {"top", command_top},
     {"stacks", command_stacks},   {"debug", command_debug},
     {"signal", command_signal},   {"doctor", command_doctor},
-    {"env", command_env},
+    {"env", command_env},         {"complete", command_complete},
 };
 
 /* These also answer to a link of their name. */
@@ -65,9 +73,18 @@ static const struct option_table table = {
     "  reserve  keep cores or nodes for later\n"
     "  acct     show how jobs have ended, and what they have used\n\n"
     "With other launchers' options:\n"
-    "  env    put srun, mpirun, poe and the rest first on PATH\n"
-    "  srun, salloc, sbatch, squeue, scancel, sinfo, sacct, scontrol,\n"
-    "  mpirun, mpiexec, poe\n\n"
+    "  env       put the rest of these first on PATH\n"
+    "  srun      launch a job as Slurm does\n"
+    "  salloc    hold resources\n"
+    "  sbatch    queue a script\n"
+    "  squeue    list jobs\n"
+    "  scancel   end or signal jobs\n"
+    "  sinfo     list partitions and nodes\n"
+    "  sacct     show what jobs have used\n"
+    "  scontrol  show or change the pool\n"
+    "  mpirun    launch a job as Open MPI or MPICH does\n"
+    "  mpiexec   the same\n"
+    "  poe       launch a job as IBM's POE does\n\n"
     "Each command has its own --help, and 'man muster' tells all.",
     (const struct option_row[]){{0}},
 };

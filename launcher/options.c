@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "launcher/catalog.h"
 #include "launcher/protocol.h"
 
 enum {
@@ -42,8 +43,39 @@ static void print_row(const struct option_row *row)
     printf("%*s%s\n", HELP_COLUMN - width, "", row->help);
 }
 
+static const struct option_row common_rows[] = {
+    {"help", HELP, NULL, "show this help"},
+    {"version", VERSION_OPTION, NULL, "show the version"},
+    {0},
+};
+
+static void add_to_catalog(const struct option_row *rows, struct catalog *catalog)
+{
+    for (const struct option_row *row = rows; row->name || row->help; row++) {
+        struct catalog_option option = {NULL, row->argument, row->argument && !is_optional(row),
+                                        row->help};
+
+        if (row->name) {
+            option.name = xasprintf("--%s", row->name);
+            catalog_add(catalog, option);
+        }
+        if (row->letter) {
+            option.name = xasprintf("-%c", row->letter);
+            catalog_add(catalog, option);
+        }
+    }
+}
+
 static void print_help(const struct option_table *table)
 {
+    struct catalog *catalog = catalog_wanted();
+
+    if (catalog) {
+        *catalog = (struct catalog){table->usage, table->purpose};
+        add_to_catalog(table->rows, catalog);
+        add_to_catalog(common_rows, catalog);
+        return;
+    }
     printf("usage: %s\n\n%s\n", table->usage, table->purpose);
     for (const struct option_row *row = table->rows; row->name || row->help; row++) {
         if (!row->name)
@@ -52,8 +84,8 @@ static void print_help(const struct option_table *table)
             print_row(row);
     }
     putchar('\n');
-    print_row(&(struct option_row){"help", HELP, NULL, "show this help"});
-    print_row(&(struct option_row){"version", VERSION_OPTION, NULL, "show the version"});
+    for (const struct option_row *row = common_rows; row->name; row++)
+        print_row(row);
 }
 
 /* Returns getopt_long's table, for the caller to free, and appends its letters. */

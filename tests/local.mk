@@ -16,15 +16,21 @@ system_tests = \
 	tests/sites.bats \
 	tests/run.bats \
 	tests/streams.bats \
+	tests/examples.bats \
+	tests/manual.bats \
 	$(more_tests)
 
 guest_tests = tests/guest.bats
 
-TESTS = $(guest_tests) $(system_tests)
 check_PROGRAMS =
+if QUICK_CHECK
+TESTS = tests/run.bats tests/manual.bats
+else
+TESTS = $(guest_tests) $(system_tests)
 if HAVE_CMOCKA
 check_PROGRAMS += $(unit_tests)
 TESTS += $(unit_tests)
+endif
 endif
 
 AM_TESTS_ENVIRONMENT = export MUSTER_SOURCE='$(abs_srcdir)' MUSTER_BUILD='$(abs_builddir)';

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/strv.h"
+#include "launcher/catalog.h"
 #include "launcher/dialect/line.h"
 
 enum {
@@ -172,6 +173,24 @@ static void print_names_of(const struct phrasebook *book, phrase_fn *kind, const
         putchar('\n');
 }
 
+static void fill_catalog(const struct phrasebook *book, struct catalog *catalog)
+{
+    *catalog = (struct catalog){book->usage, book->purpose};
+    for (const struct phrase *const *table = book->tables; *table; table++) {
+        for (const struct phrase *row = *table; is_row(row); row++) {
+            const char *at = row->names ? row->names : "";
+            const char *help = row->apply == phrase_refuse ? NULL : row->help;
+
+            for (size_t size = 0; (size = next_word(&at, size));)
+                catalog_add(catalog,
+                            (struct catalog_option){xstrndup(at, size), row->values,
+                                                    count_values(row), help, row->variable});
+        }
+    }
+    catalog_add(catalog, (struct catalog_option){xstrdup("--help"), .help = "show this help"});
+    catalog_add(catalog, (struct catalog_option){xstrdup("--version"), .help = "show the version"});
+}
+
 static void print_help(const struct phrasebook *book)
 {
     printf("usage: %s\n\n%s\n", book->usage, book->purpose);
@@ -195,7 +214,9 @@ static void print_help(const struct phrasebook *book)
 
 static int answer(const struct phrasebook *book, const char *word)
 {
-    if (strcmp(word, "--help") == 0)
+    if (catalog_wanted())
+        fill_catalog(book, catalog_wanted());
+    else if (strcmp(word, "--help") == 0)
         print_help(book);
     else if (strcmp(word, "--version") == 0)
         options_print_version();
