@@ -1,0 +1,136 @@
+#!/usr/bin/env bats
+# Holds the man pages to the option tables, and to the variables that the code names.
+
+load helpers
+
+PAGES=("$MUSTER_SOURCE"/man/*.[1-8])
+
+# Prints "COMMAND<tab>OPTION<tab>VARIABLES" for all programs.
+tables() {
+    local daemon
+    muster complete --list
+    for daemon in musterd muster-warden; do
+        $daemon --help | grep -oP '^ {2,6}\K-.*?(?=[= ]{2}|=|$)' | tr -d , | tr ' ' '\n' | sed "s/^/$daemon\t/"
+    done
+}
+
+# marked MACRO: the words that this macro marks in the pages on stdin.
+marked() {
+    awk -v macro="$1" '/^\./ {
+        sub(/^\./, "")
+        gsub(/\\&/, "")
+        for (i = 1; i <= NF; i++)
+            if ($i ~ /^(Ar|Cm|Dq|Ev|Fl|It|Li|Nm|No|Ns|Oc|Oo|Op|Pa|Pq|Ql|Sq|Sy|Xc|Xo|Xr)$/)
+                current = $i
+            else if (current == macro && $i ~ /[A-Za-z0-9]/)
+                print (macro == "Fl" ? "-" : "") $i
+        current = ""
+    }' | sort -u
+}
+
+# The pages whose name or synopsis has a command's first word.
+pages_of() {
+    local page word=${1#muster }
+    for page in "${PAGES[@]}"; do
+        if sed -n '/^\.Sh NAME/,/^\.Sh DESCRIPTION/p' "$page" | grep -E '^\.(Nm|Cm)' |
+            grep -qE "(muster-| )${word%% *}( |\$)"; then
+            echo "$page"
+        fi
+    done
+}
+
+options_of() {
+    awk -F '\t' -v command="$1" '($1 == command || index($1, command " ") == 1) && $2 { print $2 }' tables | sort -u
+}
+
+is_dialect() {
+    [[ -L $MUSTER_BUILD/libexec/muster/compat/${1#muster } ]]
+}
+
+# Commands with a table of their own, and not their subcommands.
+commands() {
+    cut -f 1 tables | grep -vx muster | cut -d ' ' -f 1,2 | sort -u
+}
+
+# Some dialects take one dash or two, and _ for -.
+spelling() {
+    sed 's/^-*//; s/_/-/g' | sort -u
+}
+
+@test "every command and subcommand is in a synopsis or a heading" {
+    local command pages
+    tables >tables
+    while read -r command; do
+        mapfile -t pages < <(pages_of "$command")
+        grep -hE '^\.(Nm|Cm|Ss|It|Op)' /dev/null "${pages[@]}" | grep -qw "${command##* }" || echo "$command"
+    done < <(cut -f 1 tables | uniq) >missing
+    equal "$(<missing)" ""
+    contains "$(commands)" "muster srun"
+}
+
+@test "every option is in its command's page, or is one of run's" {
+    local command pages
+    tables >tables
+    while read -r command; do
+        mapfile -t pages < <(pages_of "$command")
+        {
+            cat /dev/null "${pages[@]}" | marked Fl
+            is_dialect "$command" || options_of 'muster run' | grep -vx -f <([[ $command != 'muster run' ]] || echo '.*')
+            printf '%s\n' -h --help -V --version
+        } | spelling >described
+        options_of "$command" | spelling | comm -23 - described | sed "s/^/$command: /"
+    done < <(commands) >missing
+    equal "$(<missing)" ""
+    contains "$(options_of 'muster srun')" --x11 # refused ones count
+}
+
+@test "every option that a page describes is in the table of one of its commands" {
+    local command page
+    tables >tables
+    while read -r command; do
+        for page in $(pages_of "$command"); do
+            options_of "$command" >>"${page##*/}"
+        done
+    done < <(commands)
+    for page in "${PAGES[@]}"; do
+        touch "${page##*/}"
+        sed -n '/^\.It Fl/p; /^\.Ss \(Accepted\|Refused\)/,/^\.S[sh] [^AR]/p' "$page" | marked Fl | spelling |
+            comm -23 - <(spelling <"${page##*/}") | sed "s|^|${page##*/} describes |"
+        marked Fl <"$page" | spelling | comm -23 - <(cut -f 2 tables | spelling) | sed "s|^|${page##*/} names |"
+    done >unknown
+    equal "$(<unknown)" ""
+}
+
+@test "every variable that gives a dialect's option a default is in its page" {
+    local command variable pages
+    tables >tables
+    while read -r command; do
+        mapfile -t pages < <(pages_of "$command")
+        cat /dev/null "${pages[@]}" | marked Ev >described
+        awk -F '\t' -v command="$command" '$1 == command { print $3 }' tables | tr ' ' '\n' | tr -d '*' |
+            sort -u | while read -r variable; do
+            # A page may give the prefix once, and POE's variables are named after its flags.
+            [[ ! $variable || $variable == MP_* ]] ||
+                grep -qxF -e "$variable" -e "${variable#*_}" described || echo "$command: $variable"
+        done
+    done < <(commands) >missing
+    equal "$(<missing)" ""
+}
+
+@test "the code and the pages name the same MUSTER_ variables" {
+    (cd "$MUSTER_SOURCE" && grep -rhoP --include '*.[ch]' '"\KMUSTER_[A-Z_]*[A-Z](?=["=])' \
+        alloc base launcher pmix-server pool rdma topo) | sort -u >coded
+    cat "${PAGES[@]}" | grep -oE '\bMUSTER_[A-Z_]*[A-Z]\b' | sort -u >described
+    contains "$(<coded)" MUSTER_RSH
+    diff coded described
+}
+
+@test "every page is installed, and every page that one refers to exists" {
+    local page
+    for page in "${PAGES[@]}"; do
+        grep -qF "man/${page##*/}" "$MUSTER_BUILD/Makefile"
+    done
+    while read -r page; do
+        ls "$MUSTER_SOURCE/man/$page"
+    done < <(grep -hoP 'Xr \Kmuster\S* \d' "${PAGES[@]}" | tr ' ' . | sort -u)
+}
