@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/channel.h"
+#include "base/wire.h"
 #include "launcher/agent/family.h"
 #include "launcher/node/door.h"
 #include "launcher/node/script.h"
