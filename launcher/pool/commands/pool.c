@@ -113,12 +113,24 @@ static const struct column partition_columns[] = {
     {0},
 };
 
+static void print_database(const json_t *database)
+{
+    char *why = cell_format(CELL_TEXT, json_object_get(database, "why"));
+
+    if (wire_bool(database, "up"))
+        printf("central database: up, %d records to send\n", wire_int(database, "unsent"));
+    else if (json_is_object(database))
+        printf("central database: down, %d records wait: %s\n", wire_int(database, "unsent"), why);
+    free(why);
+}
+
 static void print_status(const json_t *status)
 {
     char *since = cell_format(CELL_TIME, json_object_get(status, "since"));
 
     printf("musterd %s is running on %s as process %d, since %s\n", wire_name(status, "version"),
            wire_name(status, "host"), wire_int(status, "pid"), since);
+    print_database(json_object_get(status, "database"));
     printf("nodes: %d of %d up\njobs: %d running, %d pending\n\n", wire_int(status, "nodes_up"),
            wire_int(status, "nodes"), wire_int(status, "running"), wire_int(status, "pending"));
     listing_print(&(struct listing_setting){.columns = partition_columns},
