@@ -46,8 +46,13 @@ void catalog_add(struct catalog *catalog, struct catalog_option option)
 
 const struct catalog_option *catalog_find(const struct catalog *catalog, const char *name)
 {
-    for (size_t i = 0; i < catalog->count; i++)
-        if (strcmp(catalog->options[i].name, name) == 0)
+    const char *dashes = catalog->takes_any_dashes ? "-" : "";
+
+    for (size_t i = 0; i < catalog->count; i++) {
+        const char *own = catalog->options[i].name;
+
+        if (strcmp(own + strspn(own, dashes), name + strspn(name, dashes)) == 0)
             return &catalog->options[i];
+    }
     return NULL;
 }

@@ -20,6 +20,7 @@ struct catalog_option {
 struct catalog {
     const char *usage;
     const char *purpose;
+    bool takes_any_dashes; /* one or two, whichever a name has */
     struct catalog_option *options;
     size_t count;
 };

@@ -167,10 +167,14 @@ static void complete_option(const struct catalog *catalog, const char *typed)
         complete_value(option, typed, before);
         free(before);
     } else {
+        bool keeps_dashes = catalog->takes_any_dashes && typed[1];
+        const char *dashes = !keeps_dashes ? "" : typed[1] == '-' ? "--" : "-";
+
         puts("words");
-        for (size_t i = 0; i < catalog->count; i++)
-            if (catalog->options[i].help)
-                offer(typed, "", catalog->options[i].name, catalog->options[i].help);
+        for (option = catalog->options; option < catalog->options + catalog->count; option++)
+            if (option->help)
+                offer(typed, dashes, option->name + (keeps_dashes ? strspn(option->name, "-") : 0),
+                      option->help);
     }
     free(name);
 }

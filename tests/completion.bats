@@ -20,7 +20,7 @@ last_line_is() {
 # becomes TYPED LINE: a tab after what is typed gives this line, where | marks the cursor.
 becomes() {
     terminal send-keys C-u "$1" Tab '|'
-    eventually last_line_is "> $2" || { terminal capture-pane -p; return 1; }
+    eventually last_line_is "> $2" || { terminal capture-pane -p | grep .; return 1; }
 }
 
 # try_shell COMMAND SET-UP
@@ -30,7 +30,8 @@ try_shell() {
     touch 'hosts of mine' folio
     install /dev/null bin/solver-of-ours
     PATH=$PWD/bin:$PATH HOME=$PWD terminal new-session -d -x 200 "exec $1"
-    terminal send-keys "eval \"\$(muster env)\"; $2; PS1='> '" Enter
+    terminal send-keys -l "eval \"\$(muster env)\"; $2; PS1='> '"
+    terminal send-keys Enter
     eventually last_line_is '>'
     becomes 'muster doc' 'muster doctor |'
     becomes 'muster pool rel' 'muster pool reload |'
@@ -59,8 +60,7 @@ try_shell() {
 
 @test "zsh completes the same" {
     need zsh
-    try_shell 'zsh -f' "fpath+=$MUSTER_SOURCE/completion; autoload compinit; compinit -u -D
-        compdef _muster \$(ls \$(muster env --folder))"
+    try_shell 'zsh -f' "fpath+=$MUSTER_SOURCE/completion; autoload compinit; compinit -u -D; compdef _muster \$(ls \$(muster env --folder))"
 }
 
 @test "every command in the tables is offered, but for those that only Muster starts" {
@@ -87,7 +87,7 @@ try_shell() {
     offers 'words drain resume add remove' nodes ''
     offers 'words create list delete' reserve ''
     offers 'words job' scontrol show j
-    offers 'words' scontrol show p ''
+    offers 'words -map-by' mpirun -map-b
     offers 'words all none' run --stdin ''
     offers 'words' run -n ''
     offers 'programs' run -n 2 -l ''

@@ -78,7 +78,7 @@ spelling() {
             is_dialect "$command" || options_of 'muster run' | grep -vx -f <([[ $command != 'muster run' ]] || echo '.*')
             printf '%s\n' -h --help -V --version
         } | spelling >described
-        options_of "$command" | spelling | comm -23 - described | sed "s/^/$command: /"
+        options_of "$command" | spelling | comm -23 - described | xargs -r echo "$command:"
     done < <(commands) >missing
     equal "$(<missing)" ""
     contains "$(options_of 'muster srun')" --x11 # refused ones count

@@ -175,7 +175,7 @@ static void print_names_of(const struct phrasebook *book, phrase_fn *kind, const
 
 static void fill_catalog(const struct phrasebook *book, struct catalog *catalog)
 {
-    *catalog = (struct catalog){book->usage, book->purpose};
+    *catalog = (struct catalog){book->usage, book->purpose, book->style == PHRASES_WORDS};
     for (const struct phrase *const *table = book->tables; *table; table++) {
         for (const struct phrase *row = *table; is_row(row); row++) {
             const char *at = row->names ? row->names : "";
