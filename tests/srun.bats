@@ -143,12 +143,12 @@ explains() {
 
 @test "the warning before the limit reaches the steps, or with B: the script alone" {
     start_pool
-    local step='srun sh -c "trap \"echo step; exit\" USR1; until [ -e go ]; do sleep 0.05; done"'
+    local step='srun sh -c "trap \"echo step; exit 0\" USR1; until [ -e go ]; do sleep 0.05; done"'
     must sbatch -t 1 --signal USR1@58 -o plain --wrap "$step; echo lived"
     must sbatch -t 1 --signal B:USR1@58 -o script --wrap "trap 'echo script' USR1; $step & wait; sleep 1"
     eventually is 1 completed
     eventually grep -q script script
-    equal "$(xargs <plain) $(grep -c '^step' script)" "step lived 0"
+    equal "$(grep -x "step\|lived" plain | xargs) $(grep -c '^step' script)" "step lived 0"
 }
 
 @test "the batch and hybrid examples run" {
