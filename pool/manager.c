@@ -235,6 +235,8 @@ static void close_loop(struct manager *manager)
 
     if (!loop)
         return;
+    for (size_t i = 0; i < LENGTH(handled_signals); i++)
+        ev_signal_stop(loop, &manager->signals[i]);
     reaper_close(loop);
     ev_loop_destroy(loop);
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # A cluster for many users: jobs, identity and recovery.
 # testbed: 3 with-site
-# shellcheck disable=SC2016,SC2154 # jobs expand their own variables; helpers set others
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # jobs expand their variables; tests set their own
 
 load helpers
 load pool
@@ -60,7 +60,8 @@ no_job_is_left() {
     run as alice timeout 30 script -qec 'muster run -w n2 --pty sh -c "stat -c %U \$(tty)"' /dev/null 3>&-
     contains "$output" alice
     head -c 5M /dev/urandom >sent
-    as alice timeout 30 muster run -w n3 --unbuffered cat <sent | cmp - sent
+    as alice timeout 30 muster run -w n3 --unbuffered cat <sent >back
+    cmp sent back
 }
 
 @test "nothing of a job survives it, even when it kills or stops its runner" {
@@ -222,4 +223,18 @@ no_job_is_left() {
     contains "$stderr" "no pool is running"
     await_nodes other
     remove_cluster other
+}
+
+@test "a stopped cluster keeps its queue, and its nodes come back by themselves" {
+    start_cluster brief n2 n3
+    export MUSTER_CLUSTERS=brief
+    must nodes drain n3
+    submit_as alice -o out --wrap hostname
+    must pool stop
+    stop_controller brief 0
+    start_controller brief
+    must nodes resume n3
+    must_as alice wait "$id"
+    equal "$(<out)" n3
+    remove_cluster brief
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # What a cluster's daemons and commands refuse: see docs/trust.md.
 # testbed: 2 with-site
-# shellcheck disable=SC2016,SC2154 # jobs expand their own variables; helpers set others
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # jobs expand their variables; tests set their own
 
 load helpers
 load pool
@@ -67,10 +67,10 @@ change_file() {
 
 @test "only the cluster's user speaks for a node, and only for a known one" {
     mkfifo -m 666 warden
-    as alice@n2 muster node --cluster "$MUSTER_CONFIG_DIR/main.ini" --name n2 <>warden 2>alice 3>&- &
-    as muster@n2 muster node --cluster "$MUSTER_CONFIG_DIR/main.ini" --name n9 <>warden 2>muster 3>&- &
-    eventually grep -q "only the cluster's own user speaks for a node" alice
-    eventually grep -q "it has no node of this name" muster
+    as alice@n2 muster node --cluster "$MUSTER_CONFIG_DIR/main.ini" --name n2 <>warden 2>first 3>&- &
+    as muster@n2 muster node --cluster "$MUSTER_CONFIG_DIR/main.ini" --name n9 <>warden 2>second 3>&- &
+    eventually grep -q "only the cluster's own user speaks for a node" first
+    eventually grep -q "it has no node of this name" second
     run -1 grep "n2 is down" "$SITE_DIR/log/main.log"
 }
 

@@ -174,9 +174,9 @@ add_site_users() {
     chown 64100 "$SITE_DIR/state"
 }
 
-# start_munged [FOLDER]: with a new key.
+# start_munged FOLDER: with a new key.
 start_munged() {
-    local folder=${1:-$SITE_DIR/munge}
+    local folder=$1
     mkdir -m 755 "$folder"
     mungekey --create --keyfile "$folder/key"
     munged --force --key-file "$folder/key" --socket "$folder/socket" --pid-file "$folder/pid" \

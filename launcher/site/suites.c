@@ -18,6 +18,10 @@
 #define IDLE_SECONDS 2.0
 #define REUSE_SECONDS 30.0 /* after which a user's groups are looked up again */
 
+enum {
+    MOST_WORKS = 2048 /* of one job at a time */
+};
+
 /* A script, or a step's door. */
 struct work {
     int slot;
@@ -64,10 +68,22 @@ static const char *id_of(const struct work *work)
     return wire_name(frame_body(work->order), "id");
 }
 
+/* A step that opens its door again gets no more windows. */
+static json_t *find_windows(const struct suite *suite, const char *id)
+{
+    const struct work *work;
+
+    for (size_t i = 0; (work = queue_at(&suite->works, i)); i++)
+        if (work->windows && strcmp(id_of(work), id) == 0)
+            return work->windows;
+    return NULL;
+}
+
 static void destroy_work(struct suite *suite, struct work *work)
 {
     queue_remove(&suite->works, work);
-    estate_return_windows(suite->suites->estate, work->windows);
+    if (work->windows && !find_windows(suite, id_of(work)))
+        estate_return_windows(suite->suites->estate, work->windows);
     json_decref(work->windows);
     frame_unref(work->order);
     frame_unref(work->script);
@@ -331,9 +347,14 @@ void suites_assign(struct suites *suites, struct frame *order, struct frame *scr
     int64_t wanted = wire_int64(body, "windows");
     struct error error;
     struct suite *suite = find_suite(suites, body, script != NULL, &error);
-    json_t *windows = suite && wanted ? estate_take_windows(suites->estate, wanted, &error) : NULL;
+    int result = suite ? 0 : -1;
+    json_t *windows = NULL;
 
-    if (!suite || (wanted && !windows)) {
+    if (suite && suite->works.count >= MOST_WORKS)
+        result = error_set(&error, "a job may have %d steps on a node at a time", MOST_WORKS);
+    else if (suite && wanted && !(windows = json_incref(find_windows(suite, wire_name(body, "id")))))
+        result = (windows = estate_take_windows(suites->estate, wanted, &error)) ? 0 : -1;
+    if (result < 0) {
         refuse(suites, order, STATUS_ERROR, error.text);
         return;
     }

@@ -14,7 +14,7 @@ make_up_gpus() {
 
 start_guest_cluster() {
     local file=$MUSTER_CONFIG_DIR/guest.ini
-    mkdir -p -m 755 "$MUSTER_CONFIG_DIR" /run/site/bin "$group"
+    install -d "$MUSTER_CONFIG_DIR" /run/site/bin "$group"
     install "$MUSTER_BUILD"/{muster,musterd,muster-warden} /run/site/bin
     install -d -m 700 -o daemon /run/site/state
     mungekey --create --keyfile /run/site/key
