@@ -157,8 +157,7 @@ int handshake_advance(struct handshake *handshake, struct error *error)
     if (got <= 0 || seal_has_more(handshake->seal))
         return error_set(error,
                          handshake->is_caller
-                             ? "it has hung up on this host's credential; see that both have "
-                               "the same cluster file, MUNGE key and time"
+                             ? "it has hung up; unless it has just ended, see that both hosts have the same cluster file, MUNGE key and time"
                              : "it has not finished the handshake");
     if (!confirms && (handshake->filled += (size_t)got) < HANDSHAKE_BYTES)
         return 0;

@@ -352,7 +352,8 @@ void suites_assign(struct suites *suites, struct frame *order, struct frame *scr
 
     if (suite && suite->works.count >= MOST_WORKS)
         result = error_set(&error, "a job may have %d steps on a node at a time", MOST_WORKS);
-    else if (suite && wanted && !(windows = json_incref(find_windows(suite, wire_name(body, "id")))))
+    else if (suite && wanted &&
+             !(windows = json_incref(find_windows(suite, wire_name(body, "id")))))
         result = (windows = estate_take_windows(suites->estate, wanted, &error)) ? 0 : -1;
     if (result < 0) {
         refuse(suites, order, STATUS_ERROR, error.text);

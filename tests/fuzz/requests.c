@@ -13,7 +13,7 @@
 #include "tests/fuzz/fuzz.h"
 
 enum {
-    INPUTS_FOR_A_POOL = 50,
+    INPUTS_FOR_A_POOL = 200,
     TURNS = 8
 };
 
