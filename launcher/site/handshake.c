@@ -155,10 +155,10 @@ int handshake_advance(struct handshake *handshake, struct error *error)
     if (got < 0 && errno == EAGAIN)
         return 0;
     if (got <= 0 || seal_has_more(handshake->seal))
-        return error_set(error,
-                         handshake->is_caller
-                             ? "it has hung up; unless it has just ended, see that both hosts have the same cluster file, MUNGE key and time"
-                             : "it has not finished the handshake");
+        return error_set(error, handshake->is_caller
+                                    ? "it has hung up; unless it has just ended, see that both "
+                                      "hosts have the same cluster file, MUNGE key and time"
+                                    : "it has not finished the handshake");
     if (!confirms && (handshake->filled += (size_t)got) < HANDSHAKE_BYTES)
         return 0;
     int result = confirms ? 1 : take_credential(handshake, error);
