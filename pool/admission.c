@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/pool/protocol.h"
+#include "launcher/site/protocol.h"
 #include "pool/closing.h"
 #include "pool/course.h"
 #include "pool/entitlement.h"
@@ -41,9 +42,9 @@ static int take_repetition(struct pool *pool, struct call *call, struct error *e
         return error_set(error, "a token can have at most %d bytes", MOST_NAME_BYTES);
     if (journal_has_token(pool->journal, token))
         journal_settle(pool->journal);
-    json_t *rows =
-        store_read(pool->store, "SELECT number, task, step FROM tokens WHERE uid = :uid AND token = :token",
-                   json_pack("{sI ss}", "uid", (json_int_t)call_uid(call), "token", token), error);
+    json_t *rows = store_read(
+        pool->store, "SELECT number, task, step FROM tokens WHERE uid = :uid AND token = :token",
+        json_pack("{sI ss}", "uid", (json_int_t)call_uid(call), "token", token), error);
     struct id id = id_from_row(json_array_get(rows, 0));
     int result = rows ? (int)json_array_size(rows) : -1;
     json_decref(rows);
@@ -95,7 +96,8 @@ static struct job *create(struct pool *pool, const struct call *call, struct err
         return create_step(pool, wire_name(body, "within"), error);
     if (is_hold(call))
         return job_create(pool, id, JOB_HELD, call_uid(call), NULL);
-    return job_create(pool, id, *wire_name(body, "array") ? JOB_ARRAY : JOB_BATCH, call_uid(call), NULL);
+    return job_create(pool, id, *wire_name(body, "array") ? JOB_ARRAY : JOB_BATCH, call_uid(call),
+                      NULL);
 }
 
 static void keep(json_t *terms, const json_t *from, const char *const *keys)
@@ -177,9 +179,12 @@ static int check_terms(struct job *job, json_t *terms, struct error *error)
 {
     if (check_texts(terms, error) < 0 || entitlement_complete(job, terms, error) < 0)
         return -1;
+    if (job->pool->cluster && wire_real(terms, "grace") > SITE_MOST_GRACE)
+        json_object_set_new(terms, "grace", json_real(SITE_MOST_GRACE));
     job->terms = xcheck(json_dumps(terms, JSON_COMPACT));
     if (strlen(job->terms) > MOST_TERMS_BYTES)
-        return error_set(error, "a job's lists of hosts and dependencies can have at most %d MiB", MOST_TERMS_BYTES >> 20);
+        return error_set(error, "a job's lists of hosts and dependencies can have at most %d MiB",
+                         MOST_TERMS_BYTES >> 20);
     return check_order(job, terms, error) < 0 ? -1 : entitlement_check(job, terms, error);
 }
 
@@ -214,7 +219,10 @@ int admission_estimate(struct pool *pool, struct call *call, struct error *error
     double start = scheduler_estimate(pool->scheduler, &order, now);
     double later = fmax(start, wire_real(terms, "begin"));
 
-    call_reply(call, json_pack("{so so ss? sI}", "start_time", start ? json_real(later) : json_null(), "wait", start ? json_real(later - now) : json_null(), "partition", job->partition, "pending", (json_int_t)pending));
+    call_reply(call,
+               json_pack("{so so ss? sI}", "start_time", start ? json_real(later) : json_null(),
+                         "wait", start ? json_real(later - now) : json_null(), "partition",
+                         job->partition, "pending", (json_int_t)pending));
     demand_release(&demand);
     json_decref(terms);
     job_destroy(job);

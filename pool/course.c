@@ -82,8 +82,8 @@ void course_admit(struct job *job)
 
 static struct job *create_task(struct job *array, int index)
 {
-    struct job *task =
-        job_create(array->pool, (struct id){array->id.number, index, ID_NONE}, JOB_BATCH, array->uid, array);
+    struct job *task = job_create(array->pool, (struct id){array->id.number, index, ID_NONE},
+                                  JOB_BATCH, array->uid, array);
 
     task->partition = array->partition ? xstrdup(array->partition) : NULL;
     task->submit_time = array->submit_time;
@@ -95,6 +95,8 @@ void course_start(struct lease *lease)
 {
     struct job *job = lease_owner(lease);
 
+    if (!job->parsed)
+        job->parsed = job_terms(job);
     if (job->kind == JOB_ARRAY) {
         journal_note(job);
         job = create_task(job, tasks_take_first(job->tasks));
@@ -286,7 +288,8 @@ static void release(struct job *job)
     double told = wire_real(job->outcome, "end_time");
 
     if (job->lease)
-        scheduler_charge(job->pool->scheduler, job->lease, told > 0 && told < job->pool->since ? told : ev_time());
+        scheduler_charge(job->pool->scheduler, job->lease,
+                         told > 0 && told < job->pool->since ? told : ev_time());
     scheduler_release(job->pool->scheduler, job->lease);
     job->lease = NULL;
 }

@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/pool/protocol.h"
-#include "launcher/site/protocol.h"
 #include "pool/course.h"
 #include "pool/folder.h"
 #include "pool/jobs.h"
@@ -105,12 +104,10 @@ void holders_revoke(struct job *job)
         course_conclude(job, NULL);
     } else if (!ev_is_active(&hold->patience)) {
         json_t *terms = job_terms(job);
-        double grace =
-            fmin(wire_real(terms, "grace"), job->pool->cluster ? SITE_MOST_GRACE : INFINITY);
 
         send_revocation(job);
         if (!hold->deadline)
-            hold->deadline = ev_time() + REVOKE_SECONDS + grace;
+            hold->deadline = ev_time() + REVOKE_SECONDS + wire_real(terms, "grace");
         set_timer(job, &hold->patience, hold->deadline - ev_time());
         json_decref(terms);
     }

@@ -17,7 +17,8 @@
 static const char *const state_names[] = {"pending",   "running", "completed",     "failed",
                                           "cancelled", "timeout", "out_of_memory", "node_failed"};
 
-struct job *job_create(struct pool *pool, struct id id, enum job_kind kind, uid_t uid, struct job *parent)
+struct job *job_create(struct pool *pool, struct id id, enum job_kind kind, uid_t uid,
+                       struct job *parent)
 {
     struct job *job = xmalloc(sizeof *job);
 
@@ -56,6 +57,7 @@ void job_destroy(struct job *job)
     json_decref(job->doors);
     json_decref(job->outcome);
     json_decref(job->gathered);
+    json_decref(job->parsed);
     free(job->terms);
     free(job->partition);
     free(job->reason);
@@ -105,7 +107,10 @@ bool job_is_step(const struct job *job)
 
 json_t *job_terms(const struct job *job)
 {
-    return json_loads(job->terms ? job->terms : job->parent->terms, JSON_ALLOW_NUL, NULL);
+    const struct job *whole = job->terms ? job : job->parent;
+
+    return whole->parsed ? json_incref(whole->parsed)
+                         : json_loads(whole->terms, JSON_ALLOW_NUL, NULL);
 }
 
 int job_make_order(struct job *job, const json_t *terms, struct demand *demand, struct order *order,
@@ -121,7 +126,9 @@ int job_make_order(struct job *job, const json_t *terms, struct demand *demand, 
                             wire_int(terms, "priority"),
                             job->id.number,
                             job_is_step(job) ? job->parent->lease : NULL,
-                            job, wire_name(terms, "user"), wire_name(terms, "account")};
+                            job,
+                            wire_name(terms, "user"),
+                            wire_name(terms, "account")};
     if (order->within)
         demand->cores = wire_int(asked, "cores");
     if (order->time_limit < 0)
@@ -275,8 +282,8 @@ struct job *job_load(struct pool *pool, const json_t *row, struct error *error)
     const char *partition = json_string_value(json_object_get(row, "partition"));
     struct id id = id_from_row(row);
     struct id above = {id.number, id.step == ID_NONE ? ID_NONE : id.task, ID_NONE};
-    struct job *job =
-        job_create(pool, id, (enum job_kind)wire_int(live, "kind"), (uid_t)wire_int64(row, "uid"), jobs_find(pool->jobs, above));
+    struct job *job = job_create(pool, id, (enum job_kind)wire_int(live, "kind"),
+                                 (uid_t)wire_int64(row, "uid"), jobs_find(pool->jobs, above));
 
     job->partition = partition ? xstrdup(partition) : NULL;
     job->attempts = wire_int(row, "attempts");

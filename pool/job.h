@@ -33,7 +33,8 @@ struct job {
     enum job_kind kind;
     enum job_state state;
     uid_t uid;
-    char *terms; /* the request, as JSON text to save memory; a task has its array's */
+    char *terms;    /* the request, as JSON text to save memory; a task has its array's */
+    json_t *parsed; /* the same, once it has started, and is often needed */
     char *partition;
     double submit_time;
 
@@ -71,7 +72,8 @@ struct job {
 };
 
 /* The job is in the pool's table, or among its parent's children, until it is destroyed. */
-struct job *job_create(struct pool *pool, struct id id, enum job_kind kind, uid_t uid, struct job *parent);
+struct job *job_create(struct pool *pool, struct id id, enum job_kind kind, uid_t uid,
+                       struct job *parent);
 void job_destroy(struct job *job);
 
 /* It waits no more: for resources, its dependency or its time. */
@@ -84,7 +86,7 @@ int job_parse_state(const char *name, enum job_state *state, struct error *error
 bool job_has_ended(const struct job *job);
 bool job_is_step(const struct job *job);
 
-/* A new reference. */
+/* A new reference, which must not be changed. */
 json_t *job_terms(const struct job *job);
 
 /* The order points to the terms, and to the demand, which the caller releases even on failure. */
@@ -106,10 +108,11 @@ json_t *job_describe(const struct job *job, json_t *terms);
 void job_save(const struct job *job);
 
 /* Those of the row that make up its account, beside its ID. */
-#define JOB_RECORD_COLUMNS \
-    "tasks, name, state, uid, user, account, partition, reservation, priority, comment, directory," \
-    " command, output, error, dependency, submit_time, start_time, end_time, time_limit, nodes," \
-    " node_count, ranks, cores, gpus, memory_bytes, attempts, exit_status, reason, user_seconds," \
+#define JOB_RECORD_COLUMNS                                                                         \
+    "tasks, name, state, uid, user, account, partition, reservation, priority, comment, "          \
+    "directory,"                                                                                   \
+    " command, output, error, dependency, submit_time, start_time, end_time, time_limit, nodes,"   \
+    " node_count, ranks, cores, gpus, memory_bytes, attempts, exit_status, reason, user_seconds,"  \
     " system_seconds, peak_memory_bytes, frequency_khz, energy_joules"
 
 /* The columns that job_load() needs, of a job that has not ended. Its parent must be loaded. */

@@ -13,7 +13,7 @@
 struct store {
     sqlite3 *database;
     char *path;
-    json_t *statements; /* their addresses, by their text */
+    json_t *statements; /* by their text: [address, the name of each parameter] */
     bool writing;
     struct error failure; /* the first of this transaction */
 };
@@ -38,20 +38,34 @@ static void bind_value(sqlite3_stmt *statement, int place, const json_t *value)
         sqlite3_bind_text(statement, place, xcheck(json_dumps(value, JSON_COMPACT)), -1, free);
 }
 
+/* SQLite finds a parameter's name by a walk through all of them. */
+static json_t *compile(struct store *store, const char *sql)
+{
+    sqlite3_stmt *statement;
+
+    if (sqlite3_prepare_v3(store->database, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) !=
+        SQLITE_OK)
+        return NULL;
+    json_t *entry = json_pack("[I]", (json_int_t)(intptr_t)statement);
+
+    for (int i = 1; i <= sqlite3_bind_parameter_count(statement); i++)
+        json_array_append_new(entry, json_string(sqlite3_bind_parameter_name(statement, i) + 1));
+    json_object_set_new(store->statements, sql, entry);
+    return entry;
+}
+
 static sqlite3_stmt *prepare(struct store *store, const char *sql, const json_t *values)
 {
-    sqlite3_stmt *statement =
-        (sqlite3_stmt *)(intptr_t)json_integer_value(json_object_get(store->statements, sql));
+    json_t *entry = json_object_get(store->statements, sql);
 
-    if (!statement) {
-        if (sqlite3_prepare_v3(store->database, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement,
-                               NULL) != SQLITE_OK)
-            return NULL;
-        json_object_set_new(store->statements, sql, json_integer((intptr_t)statement));
-    }
-    for (int i = sqlite3_bind_parameter_count(statement); i > 0; i--)
-        bind_value(statement, i,
-                   json_object_get(values, sqlite3_bind_parameter_name(statement, i) + 1));
+    if (!entry)
+        entry = compile(store, sql);
+    sqlite3_stmt *statement =
+        (sqlite3_stmt *)(intptr_t)json_integer_value(json_array_get(entry, 0));
+
+    for (size_t i = 1; i < json_array_size(entry); i++)
+        bind_value(statement, (int)i,
+                   json_object_get(values, json_string_value(json_array_get(entry, i))));
     return statement;
 }
 

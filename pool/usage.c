@@ -17,9 +17,11 @@ int usage_load(struct pool *pool, struct error *error)
 
 void usage_save(struct pool *pool)
 {
-    json_t *rows = scheduler_take_usage(pool->scheduler);
+    json_t *rows = pool->cluster ? scheduler_take_usage(pool->scheduler) : NULL;
 
     for (size_t i = 0; i < json_array_size(rows); i++)
-        store_write(pool->store, "INSERT OR REPLACE INTO usage VALUES (:kind, :name, :core_seconds, :time)", json_incref(json_array_get(rows, i)));
+        store_write(pool->store,
+                    "INSERT OR REPLACE INTO usage VALUES (:kind, :name, :core_seconds, :time)",
+                    json_incref(json_array_get(rows, i)));
     json_decref(rows);
 }

@@ -1,4 +1,5 @@
-/* Keeps what users and accounts have used, for fair share, from one musterd to the next. */
+/* Keeps what a cluster's users and accounts have used, for fair share, from one musterd to the
+ * next. */
 #pragma once
 
 #include "base/error.h"

@@ -96,6 +96,9 @@ knows() {
     ask_as bob records '{"names": ["\u00c3\u00bc", "'\'') OR true --", "a\u0000", 7], "nodes": "n2"}'
     yields '.rows[]? | .cluster' '"other"'
 
+    sql "$(sed -n '/^```sql/,/^```$/{/^```/!p}' "$MUSTER_SOURCE/docs/database.md")" >report
+    equal "$(cut -d '|' -f 1-4 report | xargs)" "main|lab|alice|1 main||bob|1 other||bob|1"
+
     server stop -m immediate
     stop_controller main KILL
     start_controller main
