@@ -114,8 +114,8 @@ static json_t *extract_terms(const struct call *call)
 
     keep(terms, body,
          (const char *[]){"name", "demand", "time_limit", "partition", "priority", "requeue",
-                          "grace", "reservation", "signal", "signal_lead", "account", "comment",
-                          "command", NULL});
+                          "grace", "reservation", "signal", "signal_lead", "script_only", "account",
+                          "comment", "command", NULL});
     if (is_hold(call)) {
         keep(terms, body, (const char *[]){"token", "directory", NULL});
     } else {

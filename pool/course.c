@@ -193,7 +193,7 @@ void course_stop(struct job *job, enum job_state fate, const char *reason)
     if (job->kind == JOB_HELD)
         holders_revoke(job);
     else
-        batch_signal(job, NULL);
+        batch_signal(job, NULL, false);
 }
 
 void course_conclude(struct job *job, const json_t *outcome)
