@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -75,7 +76,7 @@ __attribute__((no_sanitize("address", "thread"))) static int become(void *argume
         (!setting->takes_terminal || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0) &&
         (!setting->directory || chdir(setting->directory) == 0) &&
         (!setting->open_files || setrlimit(RLIMIT_NOFILE, setting->open_files) == 0) &&
-
+        (!setting->is_held || syscall(SYS_ptrace, PTRACE_TRACEME, 0, 0, 0) == 0) &&
         sigprocmask(SIG_SETMASK, &none, NULL) == 0)
         execve(setting->path, setting->argv, setting->env ? setting->env : environ);
     birth->failure = errno ? errno : ESRCH;
@@ -101,6 +102,13 @@ struct birth *process_begin(const struct process_setting *setting)
     return birth;
 }
 
+/* A traced process stops behind its exec. Its death is only looked at, and left to the caller. */
+static void hold(pid_t pid)
+{
+    waitid(P_PID, (id_t)pid, &(siginfo_t){0}, WSTOPPED | WEXITED | WNOWAIT);
+    ptrace(PTRACE_DETACH, pid, NULL, (long)SIGSTOP);
+}
+
 pid_t process_await(struct birth *birth)
 {
     while (birth->sharing)
@@ -108,6 +116,8 @@ pid_t process_await(struct birth *birth)
     pid_t pid = birth->pid;
     int failure = birth->failure;
 
+    if (!failure && birth->setting.is_held)
+        hold(pid);
     free(birth);
     if (failure && pid > 0)
         waitpid(pid, NULL, 0);

@@ -34,6 +34,7 @@ struct process_setting {
     bool new_session;    /* else it gets a new process group */
     bool takes_terminal; /* its stdin, for that session */
     bool outlives_parent;
+    bool is_held; /* it stops before its first instruction, until SIGCONT */
     struct process_place place;
     const struct rlimit *open_files; /* NULL for this process's own */
 };

@@ -39,7 +39,7 @@ enum {
 enum message {
     /* Between neighbours. */
     MESSAGE_SETUP = 1, /* down: {"node", "name", "job", "agent", "rsh", "site", "stage", "timeout",
-                        * "fanout", "wishes", "survey"} */
+                        * "fanout", "wishes", "survey", "known_as"} */
     MESSAGE_REACH,     /* down: {"targets"} */
     MESSAGE_UNREACHED, /* up: {"target"}, which has gained a "why"; the receiver tries for itself */
     MESSAGE_BEAT,
@@ -49,6 +49,13 @@ enum message {
     MESSAGE_OUTPUT_PART, /* the same, when the next one goes on with its line */
     MESSAGE_CREDIT,      /* down: {"bytes"} of output frames that have been passed on */
     MESSAGE_DONE,        /* up: all output is sent, and nothing is left on these nodes */
+    MESSAGE_QUESTION,    /* down: {"ask"} and a question of launcher/inspect/answer.h */
+    MESSAGE_FINDINGS,    /* up: {"ask", "answer"} */
+    MESSAGE_VISIT,       /* in place of MESSAGE_SETUP: see launcher/inspect/porter.h */
+
+    /* Between the first agent and a node: see launcher/inspect/consoles.h. */
+    MESSAGE_KEYS,
+    MESSAGE_SCREEN,
 
     /* From the launcher. */
     MESSAGE_STAGE,    /* {"name", "executable", "offset"}, with data; for nodes yet to start */
@@ -72,11 +79,12 @@ enum message {
     MESSAGE_BUSY,        /* {"world", "why"}: other jobs hold them */
     MESSAGE_USAGE,       /* see launcher/usage/report.h */
     MESSAGE_STAGED,      /* one for each MESSAGE_STAGE */
-    MESSAGE_STARTED,     /* {"world"} */
+    MESSAGE_STARTED,     /* {"world", "pids" by local rank} */
     MESSAGE_CONTACT,     /* {"world"}: a first local rank has connected */
     MESSAGE_SKIPPED,     /* {"world", "rank"}: a first local rank has ended without connecting */
     MESSAGE_LATE, /* {"world", "silent" ranks, "gathered": whether the node has reached a fence} */
-    MESSAGE_FAILED, /* {"world", "status", "cause"}, and "rank" and "running" if one has started */
+    MESSAGE_FAILED,  /* {"world", "status", "cause"}, and "rank" and "running" if one has started */
+    MESSAGE_CRASHED, /* an answer with the stack of a rank that has failed */
     MESSAGE_FINISHED,    /* {"world"} has no local rank left */
     MESSAGE_TAKEN,       /* {"received", "consumed", "closed"}: progress with the input */
     MESSAGE_CALL,        /* {"id", "request"}: see pmix-server/exchange.h */

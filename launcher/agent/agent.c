@@ -13,6 +13,8 @@
 #include "launcher/agent/family.h"
 #include "launcher/agent/segments.h"
 #include "launcher/agent/staging.h"
+#include "launcher/inspect/inspector.h"
+#include "launcher/inspect/porter.h"
 #include "launcher/protocol.h"
 #include "launcher/usage/reaper.h"
 #include "rdma/fabric.h"
@@ -35,6 +37,8 @@ struct agent {
     struct outlets *outlets;
     struct crew_setting crew_setting;
     struct company *company;
+    struct inspector *inspector;
+    struct porter *porter; /* of an agent that is called on for a visit, and serves no job */
     json_t *setup;
 
     enum phase phase;
@@ -106,6 +110,8 @@ static void clean_up(struct agent *agent)
 
     if (usage)
         node_tell(&agent->node, MESSAGE_USAGE, usage);
+    inspector_destroy(agent->inspector);
+    agent->inspector = NULL;
     family_sweep();
     if (agent->outlets)
         outlets_close(agent->outlets);
@@ -129,7 +135,7 @@ static void on_review(struct ev_loop *loop, ev_prepare *watcher, int events)
     if (agent->phase == LINGERING &&
         (company_is_quiet(agent->company) ||
          ev_now(loop) - agent->lingering_since > STRAY_PATIENCE) &&
-        !is_signal_being_handled(agent)) {
+        !company_is_examining(agent->company) && !is_signal_being_handled(agent)) {
         agent->phase = DRAINING;
         company_cut_streams(agent->company);
     }
@@ -166,6 +172,8 @@ static void signal_job(struct agent *agent, int number, bool final)
     if (final)
         agent->final_signal = number;
     company_signal(agent->company, number, final);
+    if (agent->inspector && (number == SIGSTOP || number == SIGCONT))
+        inspector_note_stop(agent->inspector, number == SIGSTOP);
     /* These three are meant for every process, also those that have left their rank's group. */
     if (number == SIGSTOP || number == SIGCONT || number == SIGKILL) {
         size_t count;
@@ -293,6 +301,7 @@ static void set_up(struct agent *agent, json_t *setup)
     node->job = wire_text(setup, "job");
     agent->wireup = wireup_create(node, (struct wireup_owner){agent, on_advance, on_abort});
     agent->outlets = outlets_create(node, relay_mux(agent->relay));
+    agent->inspector = inspector_create(node, &agent->company, setup);
     agent->crew_setting.wireup = agent->wireup;
     agent->crew_setting.outlets = agent->outlets;
     if (node->is_launchers)
@@ -313,6 +322,18 @@ static void on_survey(struct ev_loop *loop, ev_idle *watcher, int events)
         node_fail(&agent->node, error.text);
 }
 
+static void answer_visitor(void *agent, struct frame *frame)
+{
+    relay_send_up(((struct agent *)agent)->relay, frame);
+}
+
+static void serve_visitor(struct agent *agent, struct frame *frame)
+{
+    if (!agent->porter)
+        agent->porter = porter_create(agent->node.loop, answer_visitor, agent);
+    porter_receive(agent->porter, frame);
+}
+
 static void deliver(void *context, struct branch *from, struct frame *frame)
 {
     struct agent *agent = context;
@@ -322,6 +343,10 @@ static void deliver(void *context, struct branch *from, struct frame *frame)
 
     if (agent->phase == FINISHED)
         return;
+    if (!agent->node.tree && frame_type(frame) != MESSAGE_SETUP) {
+        serve_visitor(agent, frame);
+        return;
+    }
     switch (frame_type(frame)) {
     case MESSAGE_SETUP:
         set_up(agent, body);
@@ -352,7 +377,12 @@ static void deliver(void *context, struct branch *from, struct frame *frame)
         if (quantity_parse_signal(wire_name(body, "signal"), &number, &error) == 0)
             signal_job(agent, number, wire_bool(body, "final"));
         break;
-
+    case MESSAGE_QUESTION:
+    case MESSAGE_FINDINGS:
+    case MESSAGE_KEYS:
+    case MESSAGE_SCREEN:
+        inspector_receive(agent->inspector, frame);
+        break;
     case MESSAGE_END:
         end_job(agent);
         break;
@@ -404,6 +434,7 @@ int agent_run(int in, int out, enum relay_parent parent, const struct scratch *s
     ev_run(agent.node.loop, 0);
 
     json_decref(agent.setup);
+    porter_destroy(agent.porter);
     outlets_destroy(agent.outlets);
     relay_destroy(agent.relay);
     reaper_close(agent.node.loop);

@@ -187,3 +187,16 @@ void company_cut_streams(const struct company *company)
     for (size_t i = 0; company && i < company->crews.count; i++)
         crew_cut_streams(queue_at(&company->crews, i));
 }
+
+const struct crew *company_crew(const struct company *company, size_t index)
+{
+    return company ? queue_at(&company->crews, index) : NULL;
+}
+
+bool company_is_examining(const struct company *company)
+{
+    for (size_t i = 0; company_crew(company, i); i++)
+        if (crew_is_examining(company_crew(company, i)))
+            return true;
+    return false;
+}

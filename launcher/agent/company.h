@@ -17,7 +17,11 @@ void company_receive(struct company *company, struct frame *frame);
 /* NULL until that world has started here. */
 struct crew *company_find(const struct company *company, const char *world);
 
+/* In the order of their starts. NULL past the last, and with a NULL company. */
+const struct crew *company_crew(const struct company *company, size_t index);
+
 /* The calls of crew.h, for every crew. With a NULL company they find nothing to do. */
 void company_signal(struct company *company, int number, bool final);
 bool company_is_quiet(const struct company *company);
 void company_cut_streams(const struct company *company);
+bool company_is_examining(const struct company *company);

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@
 #include "launcher/agent/segments.h"
 #include "launcher/agent/staging.h"
 #include "launcher/agent/stream.h"
+#include "launcher/inspect/autopsy.h"
 #include "launcher/process.h"
 #include "launcher/protocol.h"
 #include "launcher/usage/reaper.h"
@@ -27,6 +29,11 @@
 /* Between batches the loop turns, to reap ranks and to hear signals. */
 enum {
     BATCH = 32
+};
+
+/* Ranks that crash together may overwrite each other's core file, so a few are tried. */
+enum {
+    MOST_AUTOPSIES = 4
 };
 
 struct rank {
@@ -72,6 +79,8 @@ struct crew {
     bool told_contact;
     bool told_skipped;
     bool signalled;
+    struct autopsy *autopsies[MOST_AUTOPSIES];
+    size_t autopsy_count;
 };
 
 /* Takes the reference to the body, which may be NULL. */
@@ -110,6 +119,21 @@ static void check_finished(const struct crew *crew)
     tenancy_release(crew->at->tenancy, crew->plan, true);
 }
 
+static int task_of(const struct rank *rank)
+{
+    return wire_int(rank->crew->plan->description, "first_task") + rank->number;
+}
+
+static void examine(const struct rank *rank)
+{
+    struct crew *crew = rank->crew;
+    const struct program *program = &crew->programs[world_program_of(crew->world, rank->number)];
+
+    if (crew->autopsy_count < MOST_AUTOPSIES && autopsy_is_due(rank->process.rstatus))
+        crew->autopsies[crew->autopsy_count++] = autopsy_start(
+            crew->at->node, &(struct corpse){task_of(rank), rank->process.pid, program->directory});
+}
+
 static void on_rank_ended(struct ev_loop *loop, ev_child *watcher, int events)
 {
     struct rank *rank = watcher->data;
@@ -126,6 +150,7 @@ static void on_rank_ended(struct ev_loop *loop, ev_child *watcher, int events)
                        WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status),
                        cause, false);
         free(cause);
+        examine(rank);
     } else if (rank->stage == WIREUP_CONNECTED && !crew->signalled) {
         report_failure(rank, 1, "exited without calling MPI_Finalize", false);
     }
@@ -170,7 +195,7 @@ static int open_stream(struct rank *rank, int fd, bool is_interactive, struct er
 {
     struct crew *crew = rank->crew;
     const struct request *request = crew->at->node->request;
-    int task = wire_int(crew->plan->description, "first_task") + rank->number;
+    int task = task_of(rank);
     struct mux *mux = outlets_find(crew->at->outlets, task, fd, crew->world->size, error);
     int ends[2];
 
@@ -287,6 +312,7 @@ static int begin_start(struct rank *rank, struct start *start, struct error *err
                                       .stdio = {PROCESS_NULL, -1, -1},
                                       .extra_from = -1,
                                       .extra_to = crew->at->pmi_fd,
+                                      .is_held = wire_bool(crew->plan->description, "held"),
                                       .open_files = &crew->at->open_files};
 
     *start = (struct start){rank, setting.argv[0]};
@@ -365,6 +391,15 @@ static int prepare_program(struct crew *crew, size_t index, struct error *error)
     return 0;
 }
 
+static json_t *list_pids(const struct crew *crew)
+{
+    json_t *pids = json_array();
+
+    for (int i = 0; i < crew->started; i++)
+        json_array_append_new(pids, json_integer(crew->ranks[i].process.pid));
+    return pids;
+}
+
 static void stop_starting(struct crew *crew, int status, const struct error *error)
 {
     ev_idle_stop(crew->at->node->loop, &crew->starter);
@@ -372,7 +407,7 @@ static void stop_starting(struct crew *crew, int status, const struct error *err
         tell(crew, MESSAGE_FAILED,
              json_pack("{si so}", "status", status, "cause", wire_from_text(error->text)));
     else
-        tell(crew, MESSAGE_STARTED, NULL);
+        tell(crew, MESSAGE_STARTED, json_pack("{so}", "pids", list_pids(crew)));
     check_finished(crew);
 }
 
@@ -461,6 +496,8 @@ void crew_destroy(struct crew *crew)
         free(crew->programs[i].path);
         strv_release(&crew->programs[i].env);
     }
+    for (size_t i = 0; i < crew->autopsy_count; i++)
+        autopsy_destroy(crew->autopsies[i]);
     feed_destroy(crew->feed);
     pmi_server_destroy(crew->pmi);
     plan_destroy(crew->plan);
@@ -472,6 +509,36 @@ void crew_destroy(struct crew *crew)
 const struct world *crew_world(const struct crew *crew)
 {
     return crew->world;
+}
+
+const struct plan *crew_plan(const struct crew *crew)
+{
+    return crew->plan;
+}
+
+pid_t crew_pid(const struct crew *crew, int local_rank)
+{
+    const ev_child *process = &crew->ranks[local_rank].process;
+
+    return ev_is_active(process) && !ev_is_pending(process) ? process->pid : 0;
+}
+
+ev_tstamp crew_last_output(const struct crew *crew)
+{
+    ev_tstamp last = 0;
+
+    for (int i = 0; i < crew->started; i++)
+        for (size_t fd = 0; fd < LENGTH(crew->ranks[i].streams); fd++)
+            last = MAX(last, stream_last_output(crew->ranks[i].streams[fd]));
+    return last;
+}
+
+bool crew_is_examining(const struct crew *crew)
+{
+    for (size_t i = 0; i < crew->autopsy_count; i++)
+        if (!autopsy_is_over(crew->autopsies[i]))
+            return true;
+    return false;
 }
 
 static struct rank *find_rank(const struct crew *crew, int number)
@@ -521,14 +588,14 @@ void crew_signal(struct crew *crew, int number, bool final)
     if (final && ev_is_active(&crew->starter))
         stop_starting(crew, 0, NULL);
     for (int i = 0; i < crew->started; i++) {
-        const ev_child *process = &crew->ranks[i].process;
+        pid_t pid = crew_pid(crew, i);
 
-        if (!ev_is_active(process) || ev_is_pending(process))
+        if (!pid)
             continue;
         if (final && crew->ranks[i].stage != WIREUP_SILENT)
-            segments_remove(process->pid);
-        if (kill(-process->pid, number) < 0)
-            kill(process->pid, number);
+            segments_remove(pid);
+        if (kill(-pid, number) < 0)
+            kill(pid, number);
     }
 }
 

@@ -28,6 +28,16 @@ struct crew *crew_create(const struct crew_setting *setting, struct plan *plan);
 void crew_destroy(struct crew *crew);
 
 const struct world *crew_world(const struct crew *crew);
+const struct plan *crew_plan(const struct crew *crew);
+
+/* 0 unless the rank runs. */
+pid_t crew_pid(const struct crew *crew, int local_rank);
+
+/* When a rank last wrote, or was started. */
+ev_tstamp crew_last_output(const struct crew *crew);
+
+/* Whether the stack of a rank that has crashed is still being read. */
+bool crew_is_examining(const struct crew *crew);
 
 /* What the wire-up servers have seen a rank do. */
 void crew_advance(struct crew *crew, int rank, enum wireup_stage stage);

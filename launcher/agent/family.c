@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <ev.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -78,7 +79,9 @@ static bool parse_stat(char *text, struct relative *relative)
         .user_seconds = (double)(fields[STAT_USER] + fields[STAT_REAPED_USER]) / ticks,
         .system_seconds = (double)(fields[STAT_SYSTEM] + fields[STAT_REAPED_SYSTEM]) / ticks,
         .resident_bytes = fields[STAT_RESIDENT] * sysconf(_SC_PAGESIZE),
+        .state = state,
     };
+    snprintf(relative->name, sizeof relative->name, "%s", name + 1);
     /* A process whose first thread has ended looks like a zombie. */
     return state != 'Z' || fields[STAT_THREADS] > 1;
 }

@@ -21,6 +21,8 @@ struct relative {
     double user_seconds; /* both with those of the children that it has reaped */
     double system_seconds;
     int64_t resident_bytes;
+    char state; /* of its first thread, as ps writes it */
+    char name[16];
 };
 
 /* Makes this process a subreaper of that name. From then on signals reach it only through an event

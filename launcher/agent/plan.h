@@ -7,6 +7,7 @@
  *   slots         each rank's cores, from a rank file or a saved plan
  *   cards         {"node", "card"} for each card with ranks, and the address of its host
  *   gated         whether ranks wait for MESSAGE_GO
+ *   held          whether they stop at their first instruction, for a debugger
  *   crowded       addresses of the nodes that have more ranks than cores
  *   tuning        variables for the MPI library
  *   avoid         IP addresses that several hosts share

@@ -32,6 +32,7 @@ struct stream {
     bool busy;
     bool cut;
     size_t since_cut;
+    ev_tstamp last_output;
 };
 
 static void pass_on(struct stream *stream, int type, const char *data, size_t size, bool last)
@@ -105,6 +106,8 @@ static void serve(void *context)
         stream->busy = true;
         fcntl(stream->readable.fd, F_SETPIPE_SZ, BUSY_PIPE_SIZE);
     }
+    if (got > 0)
+        stream->last_output = ev_now(stream->at.loop);
     take(stream, text, held + (got > 0 ? (size_t)got : 0));
     if (stream->cut) {
         stream->since_cut += (size_t)got;
@@ -156,7 +159,7 @@ struct stream *stream_create(const struct stream_setting *setting, int source)
 {
     struct stream *stream = xmalloc(sizeof *stream);
 
-    *stream = (struct stream){*setting, {serve, stream}};
+    *stream = (struct stream){*setting, {serve, stream}, .last_output = ev_now(setting->loop)};
     fcntl(source, F_SETFL, O_NONBLOCK);
     ev_io_init(&stream->readable, on_readable, source, EV_READ);
     ev_init(&stream->patience, on_patience);
@@ -170,4 +173,9 @@ void stream_destroy(struct stream *stream)
     if (stream && stream->readable.fd >= 0)
         close_source(stream);
     free(stream);
+}
+
+ev_tstamp stream_last_output(const struct stream *stream)
+{
+    return !stream ? 0 : stream->source.waiting ? ev_now(stream->at.loop) : stream->last_output;
 }

@@ -26,3 +26,6 @@ void stream_flush(struct stream *stream);
 
 /* Ends the stream after what has been written so far, whoever still holds it open. */
 void stream_cut(struct stream *stream);
+
+/* When it was last written to: now while it waits for room, and 0 for a NULL stream. */
+ev_tstamp stream_last_output(const struct stream *stream);

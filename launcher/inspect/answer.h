@@ -17,6 +17,8 @@
 #include <hwloc.h>
 #include <jansson.h>
 
+#include "base/strv.h"
+
 /* Arrays are joined, sets are united, also inside objects, and the least number stands. */
 void answer_merge(json_t *into, json_t *other);
 
@@ -34,5 +36,4 @@ json_t *answer_write_set(hwloc_const_bitmap_t set);
 char *answer_name_ranks(hwloc_const_bitmap_t set, size_t most);
 
 /* Appends a tame line for each reason why ranks were not read. */
-struct strv;
 void answer_list_unread(const json_t *answer, size_t most, struct strv *lines);

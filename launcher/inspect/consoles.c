@@ -153,10 +153,9 @@ static int start_debugger(struct console *console, struct error *error)
     strv_add_all(&env, node->request->env.items);
     env_set(&env, "TERM", "%s", term ? term : "dumb");
     char *path = file_find_program(argv.items[0], env_get(&env, "PATH"), directory);
-    pid_t pid = path ? process_start(&(struct process_setting){path, argv.items, env.items,
-                                                               directory, .stdio = {end, end, end},
-                                                               .new_session = true,
-                                                               .takes_terminal = term != NULL})
+    pid_t pid = path ? process_start(&(struct process_setting){
+                           path, argv.items, env.items, directory, .stdio = {end, end, end},
+                           .new_session = true, .takes_terminal = term != NULL})
                      : -1;
     if (pid < 0) {
         error_system(error, "cannot run %s on %s", argv.items[0], node->name);
@@ -212,8 +211,9 @@ static struct console *open_console(struct consoles *consoles, const struct rela
     struct ev_loop *loop = consoles->node->loop;
     struct console *console = xmalloc(sizeof *console);
 
-    *console = (struct console){consoles,    frame_ref(order),      wire_int(frame_body(order), "visitor"),
-                                target->pid, .began = ev_now(loop), .other_end = ends[1]};
+    *console =
+        (struct console){consoles,    frame_ref(order),      wire_int(frame_body(order), "visitor"),
+                         target->pid, .began = ev_now(loop), .other_end = ends[1]};
     console->holds_target =
         knob_number("/proc/sys/kernel/yama", "ptrace_scope") == 1 && geteuid() != 0 &&
         halts_request(consoles->halts, target->pid, target->parent == getpid()) == 0;
@@ -244,7 +244,8 @@ static struct console *take_order(struct consoles *consoles, const struct compan
         error_set(&error, "the rank has ended");
     else if (subject->process.state == 'D')
         error_set(&error, "the rank is blocked in the kernel (state D), so no debugger can attach");
-    else if (open_ends(json_is_string(json_object_get(frame_body(order), "term")), ends, &error) == 0)
+    else if (open_ends(json_is_string(json_object_get(frame_body(order), "term")), ends, &error) ==
+             0)
         console = open_console(consoles, &subject->process, order, ends);
     if (!console)
         refuse(consoles->node, order, &error);

@@ -122,7 +122,8 @@ static void pass_down(struct inquiry *inquiry, double patience)
     json_t *body = json_copy(inquiry->question);
     struct branch *branch;
 
-    json_object_update_new(body, json_pack("{si sf}", "ask", inquiry->number, "patience", patience));
+    json_object_update_new(body,
+                           json_pack("{si sf}", "ask", inquiry->number, "patience", patience));
     struct frame *frame = frame_create(MESSAGE_QUESTION, node->index, TO_NEIGHBOUR, body, NULL, 0);
     for (size_t i = 0; (branch = tree_branch(node->tree, i)); i++) {
         inquiry->awaited += tree_branch_is_open(branch);
@@ -227,8 +228,9 @@ static void ask(struct inspector *inspector, int visitor, json_t *question)
     const char *what = wire_name(question, "what");
     double patience = MAX(wire_real(question, "patience"), 0);
 
-    *inquiry = (struct inquiry){inspector,     ++inspector->last_number, visitor,
-                                json_incref(question), json_object(),    .awaited = 1};
+    *inquiry = (struct inquiry){inspector,     ++inspector->last_number,
+                                visitor,       json_incref(question),
+                                json_object(), .awaited = 1};
     queue_push(&inspector->inquiries, inquiry);
     ev_timer_init(&inquiry->deadline, on_deadline, patience, 0);
     inquiry->deadline.data = inquiry;
@@ -258,7 +260,7 @@ static void take_findings(const struct inspector *inspector, const json_t *body)
     }
 }
 
-void inspector_receive(struct inspector *inspector, struct branch *from, struct frame *frame)
+void inspector_receive(struct inspector *inspector, struct frame *frame)
 {
     if (frame_type(frame) == MESSAGE_QUESTION)
         ask(inspector, FROM_PARENT, frame_body(frame));

@@ -14,7 +14,7 @@ struct inspector *inspector_create(const struct node *node, struct company *cons
 void inspector_destroy(struct inspector *inspector);
 
 /* Takes MESSAGE_QUESTION, _FINDINGS, _KEYS and _SCREEN from the tree. */
-void inspector_receive(struct inspector *inspector, struct branch *from, struct frame *frame);
+void inspector_receive(struct inspector *inspector, struct frame *frame);
 
 /* While the job is stopped or continued from outside, its silence is not its own. */
 void inspector_note_stop(struct inspector *inspector, bool is_stopped);

@@ -15,11 +15,10 @@ bool subjects_is_mpi_library(const char *name)
     return strncmp(name, MPI_LIBRARY, strlen(MPI_LIBRARY)) == 0;
 }
 
-/* A process in state D may hold the lock of its map. */
 static bool has_mpi(const struct relative *process)
 {
     char *folder = xasprintf("/proc/%d", process->pid);
-    char *maps = process->state == 'D' ? NULL : knob_read(folder, "maps");
+    char *maps = knob_read(folder, "maps");
     bool found = maps && strstr(maps, "/" MPI_LIBRARY);
 
     free(maps);
@@ -44,14 +43,14 @@ static double cpu_seconds(const struct relative *process)
     return process->user_seconds + process->system_seconds;
 }
 
-/* Takes one rank's processes, from the oldest on. */
+/* Takes one rank's processes, from the oldest on. One in state D may hold the lock of its map. */
 static const struct relative *choose(const struct tracked *own, size_t count)
 {
     const struct relative *best = NULL;
     struct pidmap parents = {0};
 
     for (size_t i = 0; count > 1 && i < count; i++)
-        if (has_mpi(&own[i].process))
+        if (own[i].process.state == 'D' || has_mpi(&own[i].process))
             return &own[i].process;
     for (size_t i = 0; i < count; i++)
         pidmap_set(&parents, own[i].process.parent, 1);
@@ -97,9 +96,9 @@ struct subject *subjects_find(const struct node *node, const struct company *com
         const struct plan *plan = crew_plan(crew);
 
         for (int i = 0; i < plan->world.local_count; i++) {
-            struct subject next = {
-                wire_int(plan->description, "first_task") + plan->world.local_ranks[i],
-                crew_pid(crew, i)};
+            struct subject next = {wire_int(plan->description, "first_task") +
+                                       plan->world.local_ranks[i],
+                                   crew_pid(crew, i)};
 
             if (!hwloc_bitmap_iszero(wanted) && !hwloc_bitmap_isset(wanted, (unsigned)next.rank))
                 continue;

@@ -6,8 +6,8 @@
 struct subject {
     int rank; /* as in labels */
     pid_t leader;
-    /* Behind a wrapper it is the outermost process that has an MPI library, or else the childless
-     * one that has computed most. */
+    /* Behind a wrapper it is the outermost process that has an MPI library or is in state D, or
+     * else the childless one that has computed most. */
     struct relative process;
     double cpu_seconds; /* these two are of all the rank's processes */
     int64_t resident_bytes;

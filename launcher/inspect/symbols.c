@@ -253,8 +253,8 @@ char *symbols_describe(struct symbols *symbols, const struct spot *stack, size_t
     Dwfl_Module *caller = NULL;
 
     for (depth = skip_start(stack, depth); depth > 0;) {
-        size_t rest = is_in_mpi(symbols, stack[depth - 1]) ? fold_mpi(stack, depth, caller, &lines)
-                                                           : depth;
+        size_t rest =
+            is_in_mpi(symbols, stack[depth - 1]) ? fold_mpi(stack, depth, caller, &lines) : depth;
 
         if (rest < depth) {
             depth = rest;

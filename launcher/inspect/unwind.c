@@ -135,10 +135,11 @@ static void report(const struct trace *trace, int rank, json_t *answer)
 
 json_t *unwind_threads(const struct snapshot *snapshots, size_t count, int progress)
 {
-    static const Dwfl_Thread_Callbacks threads = {
-        .next_thread = next_thread, .memory_read = read_word, .set_initial_registers = set_registers};
+    static const Dwfl_Thread_Callbacks threads = {.next_thread = next_thread,
+                                                  .memory_read = read_word,
+                                                  .set_initial_registers = set_registers};
     json_t *answer = json_pack("{s{}}", "stacks");
-    struct symbols symbols = {0};
+    struct symbols symbols = {.frames = NULL};
     struct error error;
 
     if (libdw_load(&error) < 0) {
@@ -178,7 +179,8 @@ json_t *unwind_core(int core, pid_t thread, int rank)
         return answer;
     }
     const Dwfl_Callbacks files = {dw.dwfl_build_id_find_elf, dw.dwfl_standard_find_debuginfo};
-    struct trace trace = {&(struct symbols){0}, xcheck(dw.dwfl_begin(&files))};
+    struct symbols symbols = {.frames = NULL};
+    struct trace trace = {.symbols = &symbols, .dwfl = xcheck(dw.dwfl_begin(&files))};
     Elf *elf = dw.elf_begin(core, ELF_C_READ_MMAP, NULL);
     walk(&trace,
          elf && dw.dwfl_core_file_report(trace.dwfl, elf, NULL) > 0 &&

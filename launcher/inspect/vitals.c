@@ -101,7 +101,8 @@ static json_t *add_up(const char *folders, const char *counter, int unit)
 
     glob(pattern, GLOB_NOSORT, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        int64_t value = is_counted(found.gl_pathv[i]) ? knob_number(found.gl_pathv[i], counter) : -1;
+        int64_t value =
+            is_counted(found.gl_pathv[i]) ? knob_number(found.gl_pathv[i], counter) : -1;
 
         if (value >= 0)
             sum = MAX(sum, 0) + value * unit;

@@ -9,6 +9,7 @@
 #include "launcher/job/account.h"
 #include "launcher/job/output.h"
 #include "launcher/job/spawns.h"
+#include "launcher/job/vigil.h"
 #include "launcher/job/worlds.h"
 #include "launcher/protocol.h"
 
@@ -32,6 +33,7 @@ struct ending {
     bool agents_done;
     bool gave_up;
     bool timed_out;
+    bool awaits_stacks;
     int survived;
     ev_timer warning;
     ev_timer limit;
@@ -63,6 +65,7 @@ void ending_forward(const struct ending *ending, int number)
 
 static void begin_grace(struct ending *ending, int number)
 {
+    ending->awaits_stacks = false;
     ev_timer_stop(ending->job->loop, &ending->warning);
     ev_timer_stop(ending->job->loop, &ending->limit);
     send_signal(ending, number, true);
@@ -118,18 +121,45 @@ void ending_stop(struct ending *ending, int status)
         begin_grace(ending, SIGTERM);
 }
 
+static void fail(struct ending *ending, int status, const char *why)
+{
+    if (!ending->stopping)
+        output_say(ending->job->output, "%s", why);
+    ending_stop(ending, status);
+}
+
+static void on_stacks_shown(void *context)
+{
+    struct ending *ending = context;
+
+    if (ending->awaits_stacks && !ending->killed && !ending->agents_done)
+        begin_grace(ending, SIGTERM);
+}
+
+void ending_time_out(struct ending *ending, const char *why)
+{
+    if (ending_has_begun(ending) || !worlds_have_started(ending->job->worlds)) {
+        fail(ending, STATUS_TIME_LIMIT, why);
+        return;
+    }
+    output_say(ending->job->output, "%s", why);
+    set_status(ending, STATUS_TIME_LIMIT);
+    ending->stopping = ending->awaits_stacks = true;
+    vigil_show_stacks(ending->job->vigil, on_stacks_shown, ending);
+}
+
 void ending_fail(struct ending *ending, int status, const char *format, ...)
 {
     va_list arguments;
 
-    if (!ending->stopping) {
-        va_start(arguments, format);
-        char *text = xvasprintf(format, arguments);
-        va_end(arguments);
-        output_say(ending->job->output, "%s", text);
-        free(text);
-    }
-    ending_stop(ending, status);
+    va_start(arguments, format);
+    char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    if (status == STATUS_TIME_LIMIT)
+        ending_time_out(ending, text);
+    else
+        fail(ending, status, text);
+    free(text);
 }
 
 bool ending_rank_failed(struct ending *ending, int status, bool is_fatal, bool uses_mpi,
@@ -149,7 +179,7 @@ bool ending_rank_failed(struct ending *ending, int status, bool is_fatal, bool u
     bool is_tolerated = request->keep_going || (!uses_mpi && !request->ends_at_failure &&
                                                 convention_tolerates(request->convention, status));
     if (is_fatal || !is_tolerated) {
-        ending_fail(ending, status, "%s", message);
+        fail(ending, status, message);
         return false;
     }
     ending->status = convention_add_failure(request->convention, ending->status, status);
@@ -175,7 +205,7 @@ void ending_interrupt(struct ending *ending, int number, bool insist)
         give_up(ending, "as asked");
     else if (is_repeated && insist)
         kill_ranks(ending);
-    else
+    else if (!ending->awaits_stacks || number != SIGTERM)
         begin_grace(ending, number);
 }
 

@@ -13,6 +13,10 @@ void ending_start_clock(struct ending *ending);
 void ending_stop(struct ending *ending, int status);
 void ending_fail(struct ending *ending, int status, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* Ends it with STATUS_TIME_LIMIT, once its stacks have been shown. So does ending_fail() with that
+ * status. */
+void ending_time_out(struct ending *ending, const char *why);
+
 /* A rank has failed. Returns whether the job goes on without it. */
 bool ending_rank_failed(struct ending *ending, int status, bool is_fatal, bool uses_mpi,
                         const char *message);

@@ -20,6 +20,7 @@
 #include "launcher/job/lease.h"
 #include "launcher/job/linkage.h"
 #include "launcher/job/meetings.h"
+#include "launcher/job/mpir.h"
 #include "launcher/job/names.h"
 #include "launcher/job/nodes.h"
 #include "launcher/job/output.h"
@@ -29,6 +30,7 @@
 #include "launcher/job/survey.h"
 #include "launcher/job/terminal.h"
 #include "launcher/job/tuning.h"
+#include "launcher/job/vigil.h"
 #include "launcher/job/worlds.h"
 #include "launcher/protocol.h"
 
@@ -121,6 +123,10 @@ static void on_frame(void *context, struct frame *frame)
     case MESSAGE_INTERRUPTED:
         take_interruption(job, frame);
         break;
+    case MESSAGE_FINDINGS:
+    case MESSAGE_CRASHED:
+        vigil_receive(job->vigil, frame);
+        break;
     case MESSAGE_DONE:
         ending_agents_done(job->ending);
         break;
@@ -168,6 +174,7 @@ static int conduct(struct job *job, int link, struct error *error)
     job->names = names_create(job);
     job->signals = signals_create(job);
     job->spawns = spawns_create(job);
+    job->vigil = vigil_create(job);
     job->worlds = worlds_create(job);
     job->terminal = job->request->pty ? terminal_create(job) : NULL;
     if (job->lease)
@@ -195,6 +202,8 @@ static void release(struct job *job)
     stage_destroy(job->stage);
     terminal_destroy(job->terminal);
     tuning_destroy(job->tuning);
+    vigil_destroy(job->vigil);
+    mpir_forget();
     worlds_destroy(job->worlds);
     if (job->loop)
         ev_loop_destroy(job->loop);

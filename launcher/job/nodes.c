@@ -345,12 +345,13 @@ void nodes_start(struct nodes *nodes, void (*ready)(void *context), void *contex
     json_t *addresses = json_array();
 
     job_send(nodes->job, MESSAGE_SETUP, TO_NEIGHBOUR,
-             json_pack("{si so ss so so si sb sf si so sb}", "node", nodes->local, "name",
+             json_pack("{si so ss so so si sb sf si so sb ss}", "node", nodes->local, "name",
                        wire_from_text(nodes_host(nodes, nodes->local).name), "job", nodes->job->id,
                        "agent", wire_from_text(agent), "rsh", remote_shell(&request->rsh), "site",
                        (int)nodes->launching_site, "stage", request->stage, "timeout",
                        request->node_timeout, "fanout", request->fanout, "wishes",
-                       wire_from_strv(&request->wishes), "survey", nodes->job->findings != NULL),
+                       wire_from_strv(&request->wishes), "survey", nodes->job->findings != NULL,
+                       "known_as", job_public_id(nodes->job)),
              NULL, 0);
     for (int i = 0; i < count; i++)
         json_array_append_new(addresses, json_integer(i));

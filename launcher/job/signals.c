@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "launcher/job/ending.h"
+#include "launcher/pool/protocol.h"
 
 static const int watched[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT, SIGUSR1,
                               SIGUSR2, SIGALRM, SIGXCPU, SIGTSTP, SIGCONT};
@@ -46,6 +47,15 @@ static void on_stopper(struct ev_loop *loop, ev_prepare *watcher, int events)
     raise(SIGSTOP);
 }
 
+/* A pool ends a batch job at its time limit as it ends any other. */
+static bool is_batch_time_up(void)
+{
+    const char *text = getenv(POOL_END_VARIABLE);
+    double end = text ? strtod(text, NULL) : 0;
+
+    return end > 0 && ev_time() >= end;
+}
+
 static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 {
     struct signals *signals = watcher->data;
@@ -67,6 +77,8 @@ static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
                ev_now(loop) - signals->last_interrupt_at > SIGNALS_ECHO_SECONDS) {
         signals->last_interrupt = number;
         signals->last_interrupt_at = ev_now(loop);
+        if (number == SIGTERM && !ending_has_begun(ending) && is_batch_time_up())
+            ending_time_out(ending, "the batch job has reached its time limit");
         ending_interrupt(ending, number, number == SIGINT);
     }
 }

@@ -32,6 +32,7 @@ struct job {
     struct stage *stage;
     struct terminal *terminal; /* NULL without --pty */
     struct tuning *tuning;
+    struct vigil *vigil;
     struct worlds *worlds;
 };
 

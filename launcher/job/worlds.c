@@ -13,8 +13,10 @@
 #include "launcher/job/input.h"
 #include "launcher/job/lateness.h"
 #include "launcher/job/linkage.h"
+#include "launcher/job/mpir.h"
 #include "launcher/job/nodes.h"
 #include "launcher/job/output.h"
+#include "launcher/job/vigil.h"
 #include "launcher/protocol.h"
 
 /* A world's state on one node. */
@@ -141,8 +143,10 @@ static void on_admitted(void *context)
         job->input = input_create(
             job, reader == STDIN_ALL ? json_incref(json_object_get(world->description, "nodes"))
                                      : json_pack("[i]", address_of(world, reader)));
-    if (!json_object_get(world->description, "parent"))
+    if (!json_object_get(world->description, "parent")) {
         ending_start_clock(job->ending);
+        vigil_start_watchdog(job->vigil);
+    }
 }
 
 void worlds_start(struct worlds *worlds, const struct world_order *order)
@@ -161,6 +165,8 @@ void worlds_start(struct worlds *worlds, const struct world_order *order)
     json_t *nodes = map_ranks(worlds, world, order);
     world->description = describe_world(job, order, world->map, nodes,
                                         (int)worlds->records.count + 1, worlds->tasks);
+    if (worlds->records.count == 0 && mpir_expect(order->size))
+        json_object_set_new(world->description, "held", json_true());
     world->name = wire_name(world->description, "name");
     world->lateness = lateness_create(job, world->name, nodes);
     queue_push(&worlds->records, world);
@@ -245,6 +251,35 @@ static void take_failure(struct worlds *worlds, const struct world_record *world
     free(who);
 }
 
+/* Debuggers know only the first world. */
+static void list_for_debuggers(const struct worlds *worlds, const struct world_record *world,
+                               int address, const json_t *pids)
+{
+    const json_t *nodes = json_object_get(world->description, "nodes");
+    size_t position = (size_t)address;
+    int count = 0;
+
+    if (world != queue_at(&worlds->records, 0))
+        return;
+    if (wire_int_at(nodes, position) != address)
+        for (position = 0;
+             position < json_array_size(nodes) && wire_int_at(nodes, position) != address;)
+            position++;
+    if (position >= json_array_size(nodes))
+        return;
+    const int *ranks = rankmap_ranks_on(world->map, (int)position, &count);
+    for (size_t i = 0; i < (size_t)count && i < json_array_size(pids); i++) {
+        const json_t *argv = json_object_get(worlds_part_of(worlds, world->name, ranks[i]), "argv");
+        char *program = wire_to_text(json_array_get(argv, 0));
+
+        if (mpir_add(ranks[i], nodes_host(worlds->job->nodes, address).name, program,
+                     wire_int_at(pids, i)) &&
+            wire_bool(world->description, "held"))
+            ending_forward(worlds->job->ending, SIGCONT);
+        free(program);
+    }
+}
+
 void worlds_receive(struct worlds *worlds, struct frame *frame)
 {
     const json_t *body = frame_body(frame);
@@ -277,9 +312,12 @@ void worlds_receive(struct worlds *worlds, struct frame *frame)
         else
             take_refusal(worlds, frame_from(frame), body);
         break;
+    case MESSAGE_STARTED:
+        list_for_debuggers(worlds, world, frame_from(frame), json_object_get(body, "pids"));
+        advance(worlds, world, frame_from(frame), RUNNING);
+        break;
     default:
-        advance(worlds, world, frame_from(frame),
-                frame_type(frame) == MESSAGE_STARTED ? RUNNING : FINISHED);
+        advance(worlds, world, frame_from(frame), FINISHED);
     }
 }
 

@@ -172,6 +172,10 @@ static void make_environment(const struct script *script, const json_t *order, s
 
     strv_add_all(env, script->env.items);
     env_set(env, POOL_JOB_VARIABLE, "%s", wire_name(order, "id"));
+    env_set(env, POOL_END_VARIABLE, "%lld",
+            wire_real(order, "time_limit") > 0
+                ? (long long)(ev_time() + wire_real(order, "time_limit"))
+                : 0);
     wire_to_strv(json_object_get(order, "env"), &more);
     env_merge(env, &more);
     workplace_export(script->place, json_object_get(order, "grant"), env);

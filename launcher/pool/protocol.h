@@ -36,6 +36,7 @@
 
 /* What a batch script, the command of `muster alloc`, and the ranks of a pool's launch find. */
 #define POOL_JOB_VARIABLE "MUSTER_ALLOCATION"   /* the job's ID */
+#define POOL_END_VARIABLE "MUSTER_END_TIME"     /* a batch script's time limit; 0 for none */
 #define POOL_RELAY_VARIABLE "MUSTER_POOL_RELAY" /* on a node: its daemon's socket */
 
 /* A command sends a request with a `from` of its own choice, and each reply has that as its `to`.
@@ -53,9 +54,9 @@ enum pool_message {
                   * "begin": a time before which it does not start, "requeue", "grace", "signal",
                   * "signal_lead"} -> {"id"} */
     POOL_HOLD,   /* {COMMON, "directory", "immediate"} -> {"id", "grant", "time_limit"}, once it is
-                  * granted. With   "within": a job's ID, it is a step of that job; a step that gives no
-                  * counts has   the job's shape. The resources are held until POOL_RELEASE, or until
-                  * the   connection closes, which counts as cancelled. */
+                  * granted. With   "within": a job's ID, it is a step of that job; a step that gives
+                  * no   counts has   the job's shape. The resources are held until POOL_RELEASE, or
+                  * until   the   connection closes, which counts as cancelled. */
     POOL_RESUME, /* {"id", "token"} -> {}: a holder is back, after it or musterd lost the link */
     POOL_REVOKE, /* to a holder, unasked: {"id", "reason": "cancelled", "timeout" or a sentence} */
     POOL_OPEN, /* {"id", "nodes": [names], "command": a subcommand of muster} -> {"doors": [{"node",

@@ -308,8 +308,10 @@ static void on_parent_frame(void *context, struct frame *frame)
             relay->setup, (struct tree_owner){relay, open_child, send_down, send_up, deliver});
         watch_parent(relay, wire_real(relay->setup, "timeout"));
         deliver(relay, NULL, frame);
-    } else if (!relay->tree || type == MESSAGE_BEAT) {
+    } else if (type == MESSAGE_BEAT) {
         return;
+    } else if (!relay->tree) {
+        deliver(relay, NULL, frame);
     } else if (type == MESSAGE_REACH) {
         reach(relay, json_object_get(frame_body(frame), "targets"));
     } else if (type == MESSAGE_CREDIT) {
@@ -381,6 +383,11 @@ struct tree *relay_tree(const struct relay *relay)
 struct mux *relay_mux(const struct relay *relay)
 {
     return relay->mux;
+}
+
+void relay_send_up(struct relay *relay, struct frame *frame)
+{
+    send_up(relay, frame);
 }
 
 void relay_wind_down(struct relay *relay, bool abandon)

@@ -14,7 +14,7 @@ struct relay;
 struct relay_owner {
     void *context;
 
-    /* A frame for this agent, from MESSAGE_SETUP on. It is lent. */
+    /* A frame for this agent, which may come before MESSAGE_SETUP. It is lent. */
     void (*deliver)(void *context, struct branch *from, struct frame *frame);
 
     /* The link to the parent is gone. */
@@ -38,6 +38,9 @@ void relay_destroy(struct relay *relay);
 /* These belong to the relay. The tree exists from MESSAGE_SETUP on. */
 struct tree *relay_tree(const struct relay *relay);
 struct mux *relay_mux(const struct relay *relay);
+
+/* Sends a frame to the parent, with or without a tree. */
+void relay_send_up(struct relay *relay, struct frame *frame);
 
 /* Stops calling further nodes. With `abandon` it also hangs up on the children that it has. */
 void relay_wind_down(struct relay *relay, bool abandon);

@@ -69,6 +69,11 @@ int tree_branch_node(const struct branch *branch)
     return wire_int(branch->target, "node");
 }
 
+bool tree_branch_is_open(const struct branch *branch)
+{
+    return branch->open;
+}
+
 void tree_send_to(struct tree *tree, struct branch *to, struct frame *frame)
 {
     if (!to)

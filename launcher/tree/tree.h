@@ -55,6 +55,7 @@ void tree_branch_late(struct branch *branch);
 void tree_branch_closed(struct branch *branch, const char *why);
 
 int tree_branch_node(const struct branch *branch);
+bool tree_branch_is_open(const struct branch *branch);
 
 /* Sends a frame of this agent's on its way, or one from a link: NULL is the parent's. */
 void tree_send(struct tree *tree, struct frame *frame);

@@ -270,6 +270,11 @@ void meter_reaped(struct meter *meter, const struct remains *remains)
     entry->status = WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+struct tracked *meter_list(struct meter *meter, size_t *count)
+{
+    return tracker_list(meter->tracker, count);
+}
+
 void meter_move(struct meter *meter, const struct affinity_move *moves, size_t count)
 {
     affinity_move(meter->tracker, moves, count);

@@ -62,6 +62,9 @@ void meter_started(struct meter *meter, int rank, pid_t pid);
 /* Takes all that the reaper observes. */
 void meter_reaped(struct meter *meter, const struct remains *remains);
 
+/* tracker_list(), with the numbers of meter_add(). */
+struct tracked *meter_list(struct meter *meter, size_t *count);
+
 /* affinity_move(), with the new CPUs noted for the record. */
 void meter_move(struct meter *meter, const struct affinity_move *moves, size_t count);
 

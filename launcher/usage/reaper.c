@@ -11,6 +11,8 @@ static struct {
     ev_signal signal;
     reaper_fn *observer;
     void *context;
+    reaper_tracer_fn *tracer;
+    void *tracer_context;
     void *watchers; /* a tree of those whose children are not reaped yet */
 } reaper;
 
@@ -45,6 +47,9 @@ static void on_signal(struct ev_loop *loop, ev_signal *signal, int events)
     if (!reap(&remains))
         return;
     ev_feed_event(loop, signal, EV_SIGNAL);
+    if (reaper.tracer ? reaper.tracer(reaper.tracer_context, remains.pid, remains.wait_status)
+                      : WIFSTOPPED(remains.wait_status))
+        return;
     if (reaper.observer)
         reaper.observer(reaper.context, &remains);
     ev_child *watcher = find_watcher(remains.pid);
@@ -91,4 +96,10 @@ void reaper_stop(struct ev_loop *loop, ev_child *watcher)
         tdelete(watcher, &reaper.watchers, compare_pids);
     watcher->active = 0;
     ev_unref(loop);
+}
+
+void reaper_trace(reaper_tracer_fn *tracer, void *context)
+{
+    reaper.tracer = tracer;
+    reaper.tracer_context = context;
 }

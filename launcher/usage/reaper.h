@@ -7,6 +7,7 @@
 #pragma once
 
 #include <ev.h>
+#include <stdbool.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -27,3 +28,8 @@ void reaper_close(struct ev_loop *loop);
 /* In place of ev_child_start() and ev_child_stop(), for one pid and without tracing. */
 void reaper_start(struct ev_loop *loop, ev_child *watcher);
 void reaper_stop(struct ev_loop *loop, ev_child *watcher);
+
+/* The stops and ends of threads that this process traces come to the reaper too. The tracer, which
+ * may be NULL, sees every event first, and returns true for one that is not a child's end. */
+typedef bool reaper_tracer_fn(void *context, pid_t thread, int wait_status);
+void reaper_trace(reaper_tracer_fn *tracer, void *context);
