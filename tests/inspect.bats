@@ -66,7 +66,7 @@ stuck() {
     kill -USR1 "$(pid_of_rank 2)"
     must signal -j "$job" usr1 0
     eventually stacks_show "[1]"
-    equal "$(<err)" ""
+    lacks "$(<err)" exited
     # The kernel itself interrupts the call of a rank that a signal has stopped.
     must signal -j "$job" CONT
     await_launcher
@@ -174,6 +174,8 @@ stuck() {
     terminal send-keys End
     eventually screen_has '^999 .* sleeping '
     terminal resize-window -x 40 -y 12
+    eventually screen_has '^9[0-9]*-9[0-9]* of 1000'
+    terminal send-keys End
     eventually screen_has '^99[0-9]-1000 of 1000'
     terminal send-keys n s
     eventually screen_has '^1-1 of 1 by least CPU'

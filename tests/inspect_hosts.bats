@@ -17,14 +17,14 @@ pids_on() {
     need gdb
     patient
     MUSTER_FANOUT=1 start 4 --hosts 'n[2-5]' -N 4 sh -c \
-        '[ $MUSTER_RANK = 2 ] && exec ./patient spin; exec ./patient wait'
+        '[ $MUSTER_RANK = 2 ] && exec ./patient spin; exec ./patient rest'
     shows ps '[.jobs[].hosts], [.ranks[].host]' '["n[2-5]"] ["n2","n3","n4","n5"]'
     eventually stacks_show "[0-1,3]" "spin at patient.c"
     shows 'top -d 0.3' '[.nodes[].host], (.findings[] | select(.kind == "idle") | .ranks)' \
         '["n2","n3","n4","n5"] "0-1,3"'
     must debug 3 -- -batch -nx -ex 'shell hostname' -ex backtrace
     contains "$output" $'\nn5\n'
-    contains "$output" await_signal
+    contains "$output" "in main"
     agent=$(pids_on n5 muster-agent)
     kill -STOP "$agent"
     try stacks --timeout 3
@@ -43,13 +43,13 @@ pids_on() {
     need gdb
     patient
     must pool start --hosts 'n[2-3]'
-    submit -N 2 --wrap 'muster run ./patient wait; until [ -e go ]; do sleep 0.05; done'
+    submit -N 2 --wrap 'muster run ./patient rest; until [ -e go ]; do sleep 0.05; done'
     eventually has_lines 2 muster-1.out
     shows ps '[.jobs[].id], [.ranks[].host]' '["1.0"] ["n2","n3"]'
     job=1
-    eventually stacks_show "await_signal" "[0-1]"
+    eventually stacks_show "pause" "[0-1]"
     must debug 1.0 1 -- -batch -nx -ex backtrace
-    contains "$output" await_signal
+    contains "$output" "in main"
     daemon=$(pids_on n2 muster-node)
     kill -STOP "$daemon"
     try stacks

@@ -34,3 +34,6 @@ muster_LDFLAGS = $(AM_LDFLAGS) '-Wl,--export-dynamic-symbol=MPIR_*'
 dist_man_MANS += man/muster-inspect.1
 more_tests += tests/inspect.bats tests/inspect_hosts.bats
 EXTRA_DIST += tests/inspect.bash bench/inspect.bash
+
+unit_tests += tests/unit/inspect_test
+tests_unit_inspect_test_SOURCES = tests/unit/inspect_test.c

@@ -1,6 +1,6 @@
 /* A rank without MPI that says "ready", and then is in one state or another.
- * usage: patient wait|spin|block|crash|pin
- * `wait` ends well with SIGUSR1, and badly if its system call is interrupted.
+ * usage: patient wait|rest|spin|block|crash|pin
+ * `wait` ends well with SIGUSR1, and badly if its system call is interrupted, as gdb does.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -54,6 +54,8 @@ int main(int argc, char **argv)
         mlock(pinned, sizeof pinned);
     puts("ready");
     fflush(stdout);
+    while (strcmp(argv[1], "rest") == 0)
+        pause();
     if (strcmp(argv[1], "spin") == 0)
         spin();
     if (strcmp(argv[1], "block") == 0)
