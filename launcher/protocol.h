@@ -79,7 +79,7 @@ enum message {
     MESSAGE_BUSY,        /* {"world", "why"}: other jobs hold them */
     MESSAGE_USAGE,       /* see launcher/usage/report.h */
     MESSAGE_STAGED,      /* one for each MESSAGE_STAGE */
-    MESSAGE_STARTED,     /* {"world", "pids" by local rank} */
+    MESSAGE_STARTED,     /* {"world", "pids", "paths": null for the same again}, by local rank */
     MESSAGE_CONTACT,     /* {"world"}: a first local rank has connected */
     MESSAGE_SKIPPED,     /* {"world", "rank"}: a first local rank has ended without connecting */
     MESSAGE_LEFT,        /* {"world"}: a first local rank has ended, where the request has --wait */

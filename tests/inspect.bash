@@ -14,7 +14,7 @@ line_of() {
 # this user's too, so it is always named.
 start() {
     launch_in_background "${@:2}"
-    eventually has_lines "$1" out
+    eventually has_lines "$1" out || { cat err; return 1; }
     job=$(job_of_ranks)
 }
 

@@ -69,6 +69,7 @@ stuck() {
     lacks "$(<err)" exited
     # The kernel itself interrupts the call of a rank that a signal has stopped.
     must signal -j "$job" CONT
+    equal "$stderr" ""
     await_launcher
     failed 9 "rank 1 on $HOSTNAME exited with status 9"
 }
@@ -253,7 +254,7 @@ continue
 END
     run timeout -k 2 60 gdb -batch -nx -x commands --args muster run -O -n 2 touch ran 3>&-
     contains "$output" "state 1, size 2"
-    contains "$output" "last $HOSTNAME touch"
+    contains "$output" "last $HOSTNAME $(command -v touch)"
     contains "$output" "MUSTER_RANK=1"
     lacks "$output" $'\nran\n'
     contains "$output" "exited normally"

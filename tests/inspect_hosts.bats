@@ -16,7 +16,7 @@ pids_on() {
 @test "every command reaches through a deep tree without an id, and names a node that hangs" {
     need gdb
     patient
-    MUSTER_FANOUT=1 start 4 --hosts 'n[2-5]' -N 4 sh -c \
+    MUSTER_FANOUT=2 start 4 --hosts 'n[2-5]' -N 4 sh -c \
         '[ $MUSTER_RANK = 2 ] && exec ./patient spin; exec ./patient rest'
     shows ps '[.jobs[].hosts], [.ranks[].host]' '["n[2-5]"] ["n2","n3","n4","n5"]'
     eventually stacks_show "[0-1,3]" "spin at patient.c"

@@ -393,13 +393,20 @@ static int prepare_program(struct crew *crew, size_t index, struct error *error)
     return 0;
 }
 
-static json_t *list_pids(const struct crew *crew)
+static json_t *list_processes(const struct crew *crew)
 {
     json_t *pids = json_array();
+    json_t *paths = json_array();
+    const char *last = NULL;
 
-    for (int i = 0; i < crew->started; i++)
+    for (int i = 0; i < crew->started; i++) {
+        const char *path = crew->programs[world_program_of(crew->world, crew->ranks[i].number)].path;
+
         json_array_append_new(pids, json_integer(crew->ranks[i].process.pid));
-    return pids;
+        json_array_append_new(paths, wire_from_text(path == last ? NULL : path));
+        last = path;
+    }
+    return json_pack("{so so}", "pids", pids, "paths", paths);
 }
 
 static void stop_starting(struct crew *crew, int status, const struct error *error)
@@ -409,7 +416,7 @@ static void stop_starting(struct crew *crew, int status, const struct error *err
         tell(crew, MESSAGE_FAILED,
              json_pack("{si so}", "status", status, "cause", wire_from_text(error->text)));
     else
-        tell(crew, MESSAGE_STARTED, json_pack("{so}", "pids", list_pids(crew)));
+        tell(crew, MESSAGE_STARTED, list_processes(crew));
     check_finished(crew);
 }
 

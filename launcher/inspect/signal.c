@@ -24,11 +24,12 @@ static int send_to(const struct visit_options *where, int number, const char *ra
     json_t *answer = launch && launch_choose_ranks(launch, ranks, question, &error) == 0
                          ? launch_ask(launch, json_incref(question), &error)
                          : NULL;
-    int status =
-        answer ? visit_report_unread(answer, "not known to have reached") : client_fail(&error);
+    json_t *unread = json_object_get(answer, "unread");
 
-    if (status == 0 && ranks && json_object_get(answer, "unread"))
-        status = 1;
+    if (!ranks)
+        json_object_del(unread, "ended");
+    visit_report_unread(answer, "not known to have reached");
+    int status = answer ? json_object_size(unread) > 0 : client_fail(&error);
     json_decref(answer);
     json_decref(question);
     visit_close(visit);

@@ -48,7 +48,7 @@ bool mpir_expect(int size)
 /* A debugger reads each string once if the ranks share it. */
 static char *share(struct strv *texts, const char *text)
 {
-    if (texts->count == 0 || strcmp(texts->items[texts->count - 1], text) != 0)
+    if (text && (texts->count == 0 || strcmp(texts->items[texts->count - 1], text) != 0))
         strv_add(texts, text);
     return texts->items[texts->count - 1];
 }

@@ -253,8 +253,9 @@ static void take_failure(struct worlds *worlds, const struct world_record *world
 
 /* Debuggers know only the first world. */
 static void list_for_debuggers(const struct worlds *worlds, const struct world_record *world,
-                               int address, const json_t *pids)
+                               int address, const json_t *body)
 {
+    const json_t *pids = json_object_get(body, "pids");
     const json_t *nodes = json_object_get(world->description, "nodes");
     size_t position = (size_t)address;
     int count = 0;
@@ -269,8 +270,7 @@ static void list_for_debuggers(const struct worlds *worlds, const struct world_r
         return;
     const int *ranks = rankmap_ranks_on(world->map, (int)position, &count);
     for (size_t i = 0; i < (size_t)count && i < json_array_size(pids); i++) {
-        const json_t *argv = json_object_get(worlds_part_of(worlds, world->name, ranks[i]), "argv");
-        char *program = wire_to_text(json_array_get(argv, 0));
+        char *program = wire_to_text(json_array_get(json_object_get(body, "paths"), i));
 
         if (mpir_add(ranks[i], nodes_host(worlds->job->nodes, address).name, program,
                      wire_int_at(pids, i)) &&
@@ -316,7 +316,7 @@ void worlds_receive(struct worlds *worlds, struct frame *frame)
             take_refusal(worlds, frame_from(frame), body);
         break;
     case MESSAGE_STARTED:
-        list_for_debuggers(worlds, world, frame_from(frame), json_object_get(body, "pids"));
+        list_for_debuggers(worlds, world, frame_from(frame), body);
         advance(worlds, world, frame_from(frame), RUNNING);
         break;
     default:

@@ -11,7 +11,7 @@ check_yama() (
     { read -r _ && read -r _; } <lines
     pid=$(pgrep -n patient)
     expect "gdb by itself" "$("${user[@]}" gdb -batch -nx -p "$pid" 2>&1 | grep -c '^ptrace: ')" 1
-    expect "stacks" "$("${user[@]}" ./muster stacks --timeout 60 | grep -c '^main .*\[0-1\]')" 1
+    expect "stacks" "$("${user[@]}" ./muster stacks --timeout 60 | grep -c 'main at .*\[[01]]')" 2
     expect "debug" "$("${user[@]}" ./muster debug 1 -- -batch -nx -ex bt | grep -c ' in main ')" 1
     "${user[@]}" ./muster debug --debugger true 0
     "${user[@]}" ./muster signal USR1 0
