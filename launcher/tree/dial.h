@@ -12,7 +12,7 @@ struct dial;
 /* None is called before dial_start() returns, and each but `late` may destroy the dial. */
 struct dial_owner {
     void *context;
-    void (*connected)(void *context, int in, int out); /* hands over the descriptors */
+    void (*connected)(void *context, int in, int out); /* hands them over, for a channel */
     void (*failed)(void *context, const char *why);
     void (*late)(void *context);
     void (*shell_ended)(void *context); /* only after `connected` */
