@@ -400,7 +400,8 @@ static json_t *list_processes(const struct crew *crew)
     const char *last = NULL;
 
     for (int i = 0; i < crew->started; i++) {
-        const char *path = crew->programs[world_program_of(crew->world, crew->ranks[i].number)].path;
+        const char *path =
+            crew->programs[world_program_of(crew->world, crew->ranks[i].number)].path;
 
         json_array_append_new(pids, json_integer(crew->ranks[i].process.pid));
         json_array_append_new(paths, wire_from_text(path == last ? NULL : path));
