@@ -1,4 +1,5 @@
 /* muster mpirun, and mpiexec */
+#include <libgen.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -151,33 +152,35 @@ static int read_call(struct call *call, char *const *words, struct error *error)
     return result;
 }
 
-/* Hydra's programs share the first one's directory, unless they have their own. */
-static const char *directory_of(const struct call *call, const struct program *program)
+static const char *directory_of(const struct program *program)
 {
-    const char *own = env_get(&program->notes, "wdir");
+    const char *given = env_get(&program->notes, "wdir");
 
-    return own || call->manner != CONVENTION_HYDRA ? own : env_get(&call->programs->notes, "wdir");
+    return given ? given : ".";
 }
 
 /* A bare name is looked for in -path, on PATH, and last in the program's directory. */
-static void locate(struct program *program, const char *directory)
+static void locate(struct program *program)
 {
-    const char *first = env_get(&program->notes, "path");
+    const char *paths[] = {env_get(&program->notes, "path"), getenv("PATH"), "."};
     char **name = program->words.items;
-    char *found = first ? file_find_program(*name, first, directory) : NULL;
+    char *found = NULL;
+    size_t i = 0;
 
-    if (strchr(*name, '/') ||
-        (!found && (found = file_find_program(*name, getenv("PATH"), directory)))) {
-        free(found);
+    if (!name || strchr(*name, '/'))
         return;
-    }
-    if (found || (found = file_find_program(*name, ".", directory))) {
-        char *whole = realpath(found, NULL);
+    while (i < LENGTH(paths) &&
+           !(paths[i] && (found = file_find_program(*name, paths[i], directory_of(program)))))
+        i++;
+    /* Each host searches PATH for itself. */
+    char *folder = found && i != 1 ? realpath(dirname(found), NULL) : NULL;
+    if (folder) {
+        char *whole = xasprintf("%s/%s", folder, *name);
 
         free(*name);
-        *name = first && whole ? xstrdup(whole) : xasprintf("./%s", basename(found));
-        free(whole);
+        *name = whole;
     }
+    free(folder);
     free(found);
 }
 
@@ -185,12 +188,11 @@ static void locate(struct program *program, const char *directory)
 static enum convention find_manner(const struct call *call, const char *command)
 {
     const struct program *program = call->programs;
-    const char *directory = env_get(&program->notes, "wdir");
     enum convention manner = call->manner;
 
     for (size_t i = 0; !manner && i < program->words.count && i < MOST_EXAMINED_WORDS; i++) {
         const char *word = program->words.items[i];
-        char *path = file_find_program(word, getenv("PATH"), directory ? directory : ".");
+        char *path = file_find_program(word, getenv("PATH"), directory_of(program));
 
         manner = path ? library_find_manner(path) : CONVENTION_MUSTER;
         free(path);
@@ -245,8 +247,8 @@ static void spell_program(const struct call *call, struct program *program)
         line_setf(call->line, "ntasks", "%d", program->ranks);
     if (call->cores)
         line_setf(call->line, "cpus-per-task", "%d", call->cores);
-    if (directory_of(call, program))
-        line_set(call->line, "chdir", directory_of(call, program));
+    if (env_get(&program->notes, "wdir"))
+        line_set(call->line, "chdir", directory_of(program));
     if (passed && strcmp(passed, "ALL") != 0)
         line_set(call->line, "export", passed);
     for (size_t i = 0; i < program->env.count; i++) {
@@ -295,8 +297,7 @@ int command_mpirun(int argc, char **argv)
     begin_program(&call);
     int status = read_call(&call, argv + 1, &error);
     for (struct program *at = call.programs; at < call.programs + call.program_count; at++)
-        if (at->words.count > 0)
-            locate(at, directory_of(&call, at) ? directory_of(&call, at) : ".");
+        locate(at);
     if ((call.manner = find_manner(&call, argv[0])) == CONVENTION_HYDRA)
         snprintf(convention, sizeof convention, "hydra");
     line_set(call.line, "conventions", convention);
