@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/channel.h"
+#include "base/wire.h"
 #include "launcher/agent/family.h"
 #include "launcher/node/door.h"
 #include "launcher/node/script.h"
@@ -73,7 +74,7 @@ static void on_frame(void *context, struct frame *frame)
         break;
     default:
         if (runner->task && !staff_kill_ends(frame_body(frame)))
-            task_signal(runner->task, signal);
+            task_signal(runner->task, signal, wire_bool(frame_body(frame), "script_only"));
         else if (runner->task)
             task_cancel(runner->task, frame_type(frame) == POOL_LEAVE ? HURRIED_GRACE : INFINITY);
     }
@@ -102,6 +103,8 @@ static void on_review(struct ev_loop *loop, ev_prepare *watcher, int events)
     struct runner *runner = watcher->data;
 
     if (runner->task && task_is_over(runner->task)) {
+        if (runner->script)
+            script_settle(runner->script);
         json_t *outcome = task_conclude(runner->task);
 
         door_destroy(runner->door, outcome);
