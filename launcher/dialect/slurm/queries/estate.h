@@ -17,6 +17,6 @@ json_t *estate_reservations(struct query *query);
 
 bool estate_is_in(const json_t *node, const char *partition);
 
-/* Whether the node has one of Slurm's states, or -1 if there is no such state. NULL checks the
- * word alone. */
+/* Whether the node has one of Slurm's states, or -1 if there is no such state. The node may be
+ * NULL. */
 int estate_has_state(const json_t *node, const char *word);

@@ -7,6 +7,7 @@
 /* How a number is written. A text always stays as it is. */
 enum field_kind {
     FIELD_PLAIN,
+    FIELD_WHOLE,    /* the same, but never cut to fit a column */
     FIELD_TIME,     /* 2030-01-31T14:00:00, or as SLURM_TIME_FORMAT says */
     FIELD_SPAN,     /* 0:07, 1:30:00 or 2-00:00:00 */
     FIELD_CLOCK,    /* 00:00:07 or 2-00:00:00 */

@@ -13,3 +13,10 @@ libmuster_a_SOURCES += \
 	launcher/dialect/slurm/queries/sinfo.c \
 	launcher/dialect/slurm/queries/squeue.c \
 	launcher/dialect/slurm/queries/times.c launcher/dialect/slurm/queries/times.h
+
+dist_man_MANS += man/muster-squeue.1
+more_tests += tests/squeue.bats tests/squeue_beside_slurm.bats
+EXTRA_DIST += tests/programs/dask_workflow.py
+
+unit_tests += tests/unit/sheet_test
+tests_unit_sheet_test_SOURCES = tests/unit/sheet_test.c

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/shell.h"
+#include "launcher/dialect/slurm/id.h"
 #include "launcher/pool/commands/cell.h"
 #include "launcher/pool/commands/client.h"
 
@@ -56,14 +57,14 @@ int query_all_clusters(void *target, const struct phrase *phrase, char *const *v
 static int print_version(void *target, const struct phrase *phrase, char *const *values,
                          struct error *error)
 {
-    options_print_version();
+    puts(SLURM_VERSION_LINE);
     return OPTIONS_ANSWERED;
 }
 
 const struct phrase query_phrases[] = {
     {.help = "Other"},
     {"--explain", NULL, "print the nearest command of Muster's own", query_set, "explain"},
-    {"-V --version", NULL, "print Muster's version", print_version},
+    {"-V --version", NULL, "show the version", print_version},
     {"-v --verbose", NULL, NULL, phrase_ignore},
     {"--local", NULL, NULL, phrase_ignore},
     {"-M --clusters --cluster", "LIST", "a pool is one cluster", phrase_refuse},

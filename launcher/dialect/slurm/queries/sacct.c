@@ -47,7 +47,7 @@ static const struct field fields[] = {
     {"End", 0, NULL, "end_time", "Unknown", FIELD_TIME, .width = 19},
     {"ExitCode", .derive = fact_exit_code, .width = 8},
     {"JobID", .key = "id", .width = -12},
-    {"JobIDRaw", .derive = fact_number, .width = -12},
+    {"JobIDRaw", .kind = FIELD_WHOLE, .derive = fact_number, .width = -12},
     {"JobName", .key = "name", .width = 10},
     {"MaxDiskRead", .width = 12},
     {"MaxDiskWrite", .width = 12},

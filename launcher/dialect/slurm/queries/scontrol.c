@@ -6,6 +6,7 @@
 #include "base/hostrange.h"
 #include "base/wire.h"
 #include "launcher/dialect/dialects.h"
+#include "launcher/dialect/slurm/id.h"
 #include "launcher/dialect/slurm/queries/changes.h"
 #include "launcher/dialect/slurm/queries/records.h"
 #include "launcher/pool/protocol.h"
@@ -161,7 +162,7 @@ static int reconfigure(struct query *query, char *const *words)
 
 static int version(struct query *query, char *const *words)
 {
-    options_print_version();
+    puts(SLURM_VERSION_LINE);
     return 0;
 }
 

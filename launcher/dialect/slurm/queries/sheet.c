@@ -12,6 +12,7 @@
 
 enum {
     NAMED_WIDTH = 20,
+    LEAST_MEASURED_WIDTH = 9,
     MOST_WIDTH = 1 << 16
 };
 
@@ -215,11 +216,13 @@ const struct field *sheet_field(const struct sheet *sheet, size_t column)
 }
 
 /* What is too long is cut between characters, and ends with the mark. */
-static void print_padded(const struct slot *slot, const char *text, const char *mark)
+static void print_padded(const struct slot *slot, const char *text, const char *mark, bool may_cut)
 {
     int gap = slot->width ? slot->width - cell_width(text) : 0;
     int size = 0;
 
+    if (!may_cut)
+        gap = MAX(gap, 0);
     if (gap >= 0) {
         printf("%*s%s%*s", slot->is_right ? gap : 0, "", text, slot->is_right ? 0 : gap, "");
         return;
@@ -251,7 +254,9 @@ static void print_cells(const struct sheet *sheet, const struct strv *cells, boo
             fputs(i + 1 < cells->count || style->ends_with_delimiter ? style->delimiter : "",
                   stdout);
         } else {
-            print_padded(slot, cells->items[i], is_sacct && !is_heading ? "+" : "");
+            print_padded(slot, cells->items[i], is_sacct && !is_heading ? "+" : "",
+                         is_heading ||
+                             (slot->field->kind != FIELD_WHOLE && slot->field->kind != FIELD_SPAN));
             fputs(is_sacct ? " " : slot->suffix ? slot->suffix : "", stdout);
         }
     }
@@ -347,7 +352,7 @@ void sheet_finish(struct sheet *sheet)
         struct slot *slot = &sheet->columns.items[column];
 
         if (slot->is_measured)
-            slot->width = cell_width(heading_of(slot));
+            slot->width = MAX(cell_width(heading_of(slot)), LEAST_MEASURED_WIDTH);
         for (size_t i = 0; slot->is_measured && i < sheet->held_count; i++)
             slot->width = MAX(slot->width, cell_width(sheet->held[i].cells.items[column]));
     }

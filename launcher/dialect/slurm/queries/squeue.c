@@ -9,7 +9,7 @@
 
 static const struct field job_fields[] = {
     {"JobArrayID", 'i', "JOBID", "id"},
-    {"JobID", 'A', "JOBID", .derive = fact_number},
+    {"JobID", 'A', "JOBID", .kind = FIELD_WHOLE, .derive = fact_number},
     {"Account", 'a', "ACCOUNT", "account", "(null)"},
     {"ArrayJobID", 'F', "ARRAY_JOB_ID", .derive = fact_array_number},
     {"ArrayTaskID", 'K', "ARRAY_TASK_ID", NULL, "N/A", .derive = fact_indexes},
