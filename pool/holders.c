@@ -1,11 +1,13 @@
 #include "pool/holders.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/pool/protocol.h"
+#include "launcher/site/protocol.h"
 #include "pool/course.h"
 #include "pool/folder.h"
 #include "pool/jobs.h"
@@ -26,6 +28,7 @@ struct holders {
 struct hold {
     ev_timer limit;
     ev_timer patience;
+    double deadline;       /* once it has been told to end; coming back does not move it */
     bool answered;         /* the caller has its grant */
     bool explained;        /* or knows why not */
     struct call *releaser; /* awaits the job's end */
@@ -96,13 +99,19 @@ static void send_revocation(struct job *job)
 
 void holders_revoke(struct job *job)
 {
+    struct hold *hold = job->hold;
+
     if (!job->caller) {
         course_conclude(job, NULL);
-    } else if (!ev_is_active(&job->hold->patience)) {
+    } else if (!ev_is_active(&hold->patience)) {
         json_t *terms = job_terms(job);
+        double grace =
+            fmin(wire_real(terms, "grace"), job->pool->cluster ? SITE_MOST_GRACE : INFINITY);
 
         send_revocation(job);
-        set_timer(job, &job->hold->patience, REVOKE_SECONDS + wire_real(terms, "grace"));
+        if (!hold->deadline)
+            hold->deadline = ev_time() + REVOKE_SECONDS + grace;
+        set_timer(job, &hold->patience, hold->deadline - ev_time());
         json_decref(terms);
     }
 }
@@ -168,7 +177,10 @@ void holders_announce(struct job *job)
 
 void holders_await(struct job *job)
 {
-    set_timer(job, &job->hold->patience, RETURN_SECONDS);
+    double deadline = job->hold->deadline;
+
+    set_timer(job, &job->hold->patience,
+              deadline ? fmin(deadline - ev_time(), RETURN_SECONDS) : RETURN_SECONDS);
     ev_timer_again(job->pool->loop, &job->pool->holders->collection);
 }
 

@@ -157,7 +157,7 @@ static void describe_array(struct line *line, const char *list)
     long step = 1;
 
     for (char *at = (char *)list; at; at = *at == ',' ? at + 1 : NULL) {
-        long first = MIN(labs(strtol(at, &at, 10) % INT_MAX), INT_MAX);
+        long first = strtol(at, &at, 10) % INT_MAX;
         long last = *at == '-' ? strtol(at + 1, &at, 10) % INT_MAX : first;
 
         step = *at == ':' ? strtol(at + 1, &at, 10) : 1;
