@@ -7,7 +7,7 @@ load pool
 
 start() {
     printf '%s\n' '[partition main]' 'Default = yes' >pool.ini
-    HWLOC_SYNTHETIC='core:4 pu:1' must pool start --config pool.ini
+    HWLOC_SYNTHETIC='numa:1(memory=8GB) core:4 pu:1' must pool start --config pool.ini
 }
 
 # says EXPECTED COMMAND...: its lines, joined by semicolons.

@@ -5,7 +5,6 @@
 
 load helpers
 load pool
-export MUSTER_RSH=${TESTBED_RSH:-}
 
 # Runs shell code with Slurm's commands, or with Muster's links.
 in_slurm() {
@@ -23,6 +22,16 @@ in_both() {
 
 both_hold() {
     in_slurm "$1" && in_pool "$1"
+}
+
+# start_pool CORES OPTION...
+start_pool() {
+    cat >rsh <<SCRIPT
+#!/bin/bash
+exec "$TESTBED_RSH" "\$1" "export HWLOC_SYNTHETIC='core:$1 pu:1'; \${*:2}"
+SCRIPT
+    chmod +x rsh
+    HWLOC_SYNTHETIC="core:$1 pu:1" must pool start --rsh "$PWD/rsh" "${@:2}"
 }
 
 # Times keep their width, so that the columns are compared too.
@@ -46,7 +55,7 @@ agree() {
 # Both number their jobs from 1. Job 1 has failed, 2 and 3 run, and 4 and 5 wait.
 fill() {
     printf '%s\n' '[partition all]' 'Default = yes' >pool.ini
-    HWLOC_SYNTHETIC='core:128 pu:1' must pool start --hosts 'n[1-3]' --config pool.ini
+    start_pool 128 --hosts 'n[1-3]' --config pool.ini
     in_both 'sbatch -J done -w n1 --wrap "exit 3"'
     eventually both_hold '[[ $(squeue -ht F -o %i) == 1 ]]'
     in_both 'sbatch -J averylongjobname -w n[1-2] -N2 -n2 -t 90 --wrap "srun -N1 -n1 sleep 100"
@@ -153,7 +162,7 @@ LINES
 
 @test "Dask-jobqueue completes a run on a pool, through the links" {
     need "$LIBRARIES/dask/bin/python" "Dask (scripts/fetch-test-libraries brings it)"
-    HWLOC_SYNTHETIC='core:1 pu:1' must pool start --hosts 'n[2-3]'
+    start_pool 1 --hosts 'n[2-3]'
     eval "$(muster env)"
     run --separate-stderr timeout -k 2 100 "$LIBRARIES/dask/bin/python" \
         "$MUSTER_SOURCE/tests/programs/dask_workflow.py" 3>&-

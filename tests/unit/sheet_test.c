@@ -40,23 +40,18 @@ static void numbers_are_written_as_slurm_does(void **state)
         {"0", 0, FIELD_RSS},
     };
 
-    for (size_t i = 0; i < LENGTH(cases); i++) {
-        char *text = format(cases[i].kind, cases[i].number, cases[i].unit);
-
-        assert_string_equal(text, cases[i].text);
-        free(text);
-    }
+    for (size_t i = 0; i < LENGTH(cases); i++)
+        assert_made(format(cases[i].kind, cases[i].number, cases[i].unit), cases[i].text);
 }
 
 static void durations_and_times_read_back(void **state)
 {
-    unsigned seed = 7;
     struct error error;
 
     setenv("TZ", "UTC-5", 1);
     unsetenv("SLURM_TIME_FORMAT");
     for (int i = 0; i < 2000; i++) {
-        int seconds = 1 + rand_r(&seed) % (1 << (i % 25));
+        int seconds = 1 + random_below(1 << (i % 25));
         char *duration = format(i % 2 ? FIELD_SPAN : FIELD_CLOCK, seconds, 0);
         char *time = format(FIELD_TIME, 1e9 + seconds, 0);
         double back;
@@ -94,16 +89,15 @@ static void any_format_has_known_fields_or_an_error(void **state)
 {
     static const struct field fields[] = {{"a", 'a', .width = 3}, {"ab", 'b', .width = -3}, {0}};
     static const char alphabet[] = "%%aab.:,-#19 ";
-    unsigned seed = 11;
     int accepted = 0;
 
     for (int i = 0; i < 30000; i++) {
-        size_t length = (size_t)rand_r(&seed) % 8;
+        size_t length = (size_t)random_below(8);
         char *text = xcalloc(length + 1, 1);
         struct error error = {""};
 
         for (size_t k = 0; k < length; k++)
-            text[k] = alphabet[(size_t)rand_r(&seed) % strlen(alphabet)];
+            text[k] = alphabet[random_below(sizeof alphabet - 1)];
         struct sheet *sheet = sheet_create(
             fields, &(struct sheet_style){(enum sheet_syntax)(i % 3), text, i % 5 ? NULL : text},
             &error);

@@ -258,7 +258,8 @@ static int perform(struct query *query)
         return error_set(&query->error, "unexpected word '%s'", query->words.items[0]);
     if (!query_get(query, "jobs") && !query_get(query, "since"))
         query_put(query, "since", "today");
-    if (!query_get(query, "jobs") && !query_get(query, "allusers") && getuid() != 0)
+    if (!query_get(query, "jobs") && !query_get(query, "users") && !query_get(query, "allusers") &&
+        getuid() != 0)
         query_put(query, "me", "");
     int result = selection_read(&view.selection, query, "acct");
     if (view.has_steps)

@@ -142,12 +142,12 @@ static int perform(struct query *query)
 
     if (result == 0 && json_object_size(selection->filter) == 0 && !selection->is_empty)
         result = error_set(&query->error, "No job identification provided");
+    if (result == 0 && selection->is_empty && query_get(query, "explain"))
+        result = error_set(&query->error, "no job of a pool is ever in that state");
     if (result == 0 && name)
         result = quantity_parse_signal(name, &signal, &query->error);
     if (signal == SIGKILL) /* Slurm's own default */
         signal = 0;
-    if (selection->words.count == 1)
-        strv_add(&selection->words, "--all");
     if (signal)
         strv_addf(&selection->words, "--signal=%s", name);
     if (result == 0 && !query_explains(query, selection->words.items))

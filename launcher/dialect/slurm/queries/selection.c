@@ -1,7 +1,6 @@
 #include "launcher/dialect/slurm/queries/selection.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/wire.h"
 #include "launcher/dialect/slurm/id.h"
@@ -21,7 +20,7 @@ static int choose(struct selection *selection, const char *name, const char *val
         return 0;
     while (!row->name || strcmp(row->name, name) != 0)
         row++;
-    strv_addf(&selection->words, "--%s=%s", name, value);
+    strv_addf(&selection->words, "--%s%s%s", name, row->argument ? "=" : "", value);
     return row->apply(selection->filter, value, error);
 }
 
@@ -75,20 +74,6 @@ static int choose_states(struct selection *selection, const char *list, struct e
     return result;
 }
 
-/* An empty list is refused, since it would choose every job. */
-static int choose_owners(struct selection *selection, const char *key, const char *list,
-                         struct error *error)
-{
-    struct strv names = {0};
-
-    strv_split(&names, list, ",");
-    if (names.count == 0)
-        return list ? error_set(error, "the list of %s is empty", key) : 0;
-    json_object_set_new(selection->filter, key, wire_from_strv(&names));
-    strv_release(&names);
-    return 0;
-}
-
 static int choose_time(struct selection *selection, struct query *query, const char *key)
 {
     const char *text = query_get(query, key);
@@ -106,24 +91,23 @@ static int choose_time(struct selection *selection, struct query *query, const c
 
 int selection_read(struct selection *selection, struct query *query, const char *command)
 {
-    static const char *const plain[] = {"name", "partition", "hosts"};
+    static const char *const plain[] = {"name", "partition", "hosts", "users", "accounts"};
     struct error *error = &query->error;
 
     *selection = (struct selection){json_object(), json_object()};
     strv_add(&selection->words, command);
+    if (query_get(query, "me"))
+        json_object_del(query->options, "users");
     for (size_t i = 0; i < query->words.count; i++)
         if (choose_ids(selection, query->words.items[i], error) < 0)
             return -1;
     for (size_t i = 0; i < LENGTH(plain); i++)
         if (choose(selection, plain[i], query_get(query, plain[i]), error) < 0)
             return -1;
-    if (query_get(query, "me"))
-        json_object_set_new(selection->filter, "users",
-                            json_pack("[o]", json_sprintf("%u", getuid())));
+    if (query_get(query, "me") && choose(selection, "me", "", error) < 0)
+        return -1;
     return choose_ids(selection, query_get(query, "jobs"), error) < 0 ||
                    choose_states(selection, query_get(query, "state"), error) < 0 ||
-                   choose_owners(selection, "users", query_get(query, "users"), error) < 0 ||
-                   choose_owners(selection, "accounts", query_get(query, "accounts"), error) < 0 ||
                    choose_time(selection, query, "since") < 0 ||
                    choose_time(selection, query, "until") < 0
                ? -1

@@ -356,9 +356,10 @@ void sheet_finish(struct sheet *sheet)
         for (size_t i = 0; slot->is_measured && i < sheet->held_count; i++)
             slot->width = MAX(slot->width, cell_width(sheet->held[i].cells.items[column]));
     }
-    if (sheet->held)
-        qsort_r(sheet->held, sheet->held_count, sizeof *sheet->held, compare_rows, &sheet->keys);
     begin(sheet);
+    if (!sheet->held)
+        return;
+    qsort_r(sheet->held, sheet->held_count, sizeof *sheet->held, compare_rows, &sheet->keys);
     for (size_t i = 0; i < sheet->held_count; i++)
         print_cells(sheet, &sheet->held[i].cells, false);
 }
