@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/pool/protocol.h"
+#include "launcher/site/protocol.h"
 #include "pool/closing.h"
 #include "pool/course.h"
 #include "pool/entitlement.h"
@@ -178,6 +179,8 @@ static int check_terms(struct job *job, json_t *terms, struct error *error)
 {
     if (check_texts(terms, error) < 0 || entitlement_complete(job, terms, error) < 0)
         return -1;
+    if (job->pool->cluster && wire_real(terms, "grace") > SITE_MOST_GRACE)
+        json_object_set_new(terms, "grace", json_real(SITE_MOST_GRACE));
     job->terms = xcheck(json_dumps(terms, JSON_COMPACT));
     if (strlen(job->terms) > MOST_TERMS_BYTES)
         return error_set(error, "a job's lists of hosts and dependencies can have at most %d MiB",

@@ -95,6 +95,8 @@ void course_start(struct lease *lease)
 {
     struct job *job = lease_owner(lease);
 
+    if (!job->parsed)
+        job->parsed = job_terms(job);
     if (job->kind == JOB_ARRAY) {
         journal_note(job);
         job = create_task(job, tasks_take_first(job->tasks));
