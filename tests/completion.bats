@@ -17,9 +17,9 @@ last_line_is() {
     [[ $(terminal capture-pane -p | grep . | tail -n 1) == "$1" ]]
 }
 
-# becomes TYPED LINE: a tab after what is typed gives this line, where | marks the cursor.
+# becomes TYPED LINE: a tab after what is typed gives this line, where @ marks the cursor.
 becomes() {
-    terminal send-keys C-u "$1" Tab '|'
+    terminal send-keys C-u "$1" Tab @
     eventually last_line_is "> $2" || { terminal capture-pane -p | grep .; return 1; }
 }
 
@@ -33,19 +33,19 @@ try_shell() {
     terminal send-keys -l "eval \"\$(muster env)\"; $2; PS1='> '"
     terminal send-keys Enter
     eventually last_line_is '>'
-    becomes 'muster doc' 'muster doctor |'
-    becomes 'muster pool rel' 'muster pool reload |'
-    becomes 'muster net limits --local' 'muster net limits --local-ranks |'
-    becomes 'muster run --cpu-bind=soc' 'muster run --cpu-bind=sockets |'
-    becomes 'muster run --hostfile=hos' 'muster run --hostfile=hosts\ of\ mine |'
-    becomes 'muster run -D fol' 'muster run -D folder/|'
-    becomes 'muster run -w n1:2 --env A=b solver-of' 'muster run -w n1:2 --env A=b solver-of-ours |'
-    becomes 'muster run bin/sol' 'muster run bin/solver-of-ours |'
-    becomes 'muster run true foli' 'muster run true folio |'
-    becomes 'muster sbatch --parsa' 'muster sbatch --parsable |'
-    becomes 'srun --multi-p' 'srun --multi-prog |'
-    becomes 'poe -pgmmodel mp' 'poe -pgmmodel mpmd |'
-    becomes 'mpirun --map-b' 'mpirun --map-by |'
+    becomes 'muster doc' 'muster doctor @'
+    becomes 'muster pool rel' 'muster pool reload @'
+    becomes 'muster net limits --local' 'muster net limits --local-ranks @'
+    becomes 'muster run --cpu-bind=soc' 'muster run --cpu-bind=sockets @'
+    becomes 'muster run --hostfile=hos' 'muster run --hostfile=hosts\ of\ mine @'
+    becomes 'muster run -D fol' 'muster run -D folder/@'
+    becomes 'muster run -w n1:2 --env A=b solver-of' 'muster run -w n1:2 --env A=b solver-of-ours @'
+    becomes 'muster run bin/sol' 'muster run bin/solver-of-ours @'
+    becomes 'muster run true foli' 'muster run true folio @'
+    becomes 'muster sbatch --parsa' 'muster sbatch --parsable @'
+    becomes 'srun --multi-p' 'srun --multi-prog @'
+    becomes 'poe -pgmmodel mp' 'poe -pgmmodel mpmd @'
+    becomes 'mpirun --map-b' 'mpirun --map-by @'
 }
 
 @test "bash completes commands, options, values, files and programs" {

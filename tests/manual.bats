@@ -4,14 +4,17 @@
 load helpers
 
 PAGES=("$MUSTER_SOURCE"/man/*.[1-8])
+TABLES=$BATS_FILE_TMPDIR/tables # COMMAND<tab>OPTION<tab>VARIABLES
+NAMES=$BATS_FILE_TMPDIR/names   # PAGE WORD, for each word in a name or a synopsis
 
-# Prints "COMMAND<tab>OPTION<tab>VARIABLES" for all programs.
-tables() {
+setup_file() {
     local daemon
-    muster complete --list
+    muster complete --list >"$TABLES"
     for daemon in musterd muster-warden; do
-        $daemon --help | grep -oP '^ {2,6}\K-.*?(?=[= ]{2}|=|$)' | tr -d , | tr ' ' '\n' | sed "s/^/$daemon\t/"
-    done
+        $daemon --help | grep -oP '^ {2,6}\K-.*?(?=  |=|$)' | tr -d , | tr ' ' '\n' | sed "s/^/$daemon\t/"
+    done >>"$TABLES"
+    awk '/^\.Sh/ { section = $2 } section ~ /NAME|SYNOPSIS/ && /^\.(Nm|Cm)/ {
+        for (i = 2; i <= NF; i++) print FILENAME, $i }' "${PAGES[@]}" >"$NAMES"
 }
 
 # marked MACRO: the words that this macro marks in the pages on stdin.
@@ -20,7 +23,7 @@ marked() {
         sub(/^\./, "")
         gsub(/\\&/, "")
         for (i = 1; i <= NF; i++)
-            if ($i ~ /^(Ar|Cm|Dq|Ev|Fl|It|Li|Nm|No|Ns|Oc|Oo|Op|Pa|Pq|Ql|Sq|Sy|Xc|Xo|Xr)$/)
+            if ($i ~ /^(Ar|Cm|Dq|Ev|Fl|It|Li|Nm|No|Ns|Oc|Oo|Op|Pa|Pq|Ql|Sq|Sy|Ta|Xc|Xo|Xr)$/)
                 current = $i
             else if (current == macro && $i ~ /[A-Za-z0-9]/)
                 print (macro == "Fl" ? "-" : "") $i
@@ -30,17 +33,12 @@ marked() {
 
 # The pages whose name or synopsis has a command's first word.
 pages_of() {
-    local page word=${1#muster }
-    for page in "${PAGES[@]}"; do
-        if sed -n '/^\.Sh NAME/,/^\.Sh DESCRIPTION/p' "$page" | grep -E '^\.(Nm|Cm)' |
-            grep -qE "(muster-| )${word%% *}( |\$)"; then
-            echo "$page"
-        fi
-    done
+    local words=${1#muster }
+    awk -v word="${words%% *}" '($2 == word || $2 == "muster-" word) && !seen[$1]++ { print $1 }' "$NAMES"
 }
 
 options_of() {
-    awk -F '\t' -v command="$1" '($1 == command || index($1, command " ") == 1) && $2 { print $2 }' tables | sort -u
+    awk -F '\t' -v command="$1" '($1 == command || index($1, command " ") == 1) && $2 { print $2 }' "$TABLES" | sort -u
 }
 
 is_dialect() {
@@ -49,7 +47,7 @@ is_dialect() {
 
 # Commands with a table of their own, and not their subcommands.
 commands() {
-    cut -f 1 tables | grep -vx muster | cut -d ' ' -f 1,2 | sort -u
+    cut -f 1 "$TABLES" | grep -vx muster | cut -d ' ' -f 1,2 | sort -u
 }
 
 # Some dialects take one dash or two, and _ for -.
@@ -59,23 +57,21 @@ spelling() {
 
 @test "every command and subcommand is in a synopsis or a heading" {
     local command pages
-    tables >tables
     while read -r command; do
         mapfile -t pages < <(pages_of "$command")
         grep -hE '^\.(Nm|Cm|Ss|It|Op)' /dev/null "${pages[@]}" | grep -qw "${command##* }" || echo "$command"
-    done < <(cut -f 1 tables | uniq) >missing
+    done < <(cut -f 1 "$TABLES" | uniq) >missing
     equal "$(<missing)" ""
     contains "$(commands)" "muster srun"
 }
 
 @test "every option is in its command's page, or is one of run's" {
     local command pages
-    tables >tables
     while read -r command; do
         mapfile -t pages < <(pages_of "$command")
         {
             cat /dev/null "${pages[@]}" | marked Fl
-            is_dialect "$command" || options_of 'muster run' | grep -vx -f <([[ $command != 'muster run' ]] || echo '.*')
+            [[ $command == 'muster run' ]] || is_dialect "$command" || options_of 'muster run'
             printf '%s\n' -h --help -V --version
         } | spelling >described
         options_of "$command" | spelling | comm -23 - described | xargs -r echo "$command:"
@@ -86,7 +82,6 @@ spelling() {
 
 @test "every option that a page describes is in the table of one of its commands" {
     local command page
-    tables >tables
     while read -r command; do
         for page in $(pages_of "$command"); do
             options_of "$command" >>"${page##*/}"
@@ -96,22 +91,21 @@ spelling() {
         touch "${page##*/}"
         sed -n '/^\.It Fl/p; /^\.Ss \(Accepted\|Refused\)/,/^\.S[sh] [^AR]/p' "$page" | marked Fl | spelling |
             comm -23 - <(spelling <"${page##*/}") | sed "s|^|${page##*/} describes |"
-        marked Fl <"$page" | spelling | comm -23 - <(cut -f 2 tables | spelling) | sed "s|^|${page##*/} names |"
+        marked Fl <"$page" | spelling | comm -23 - <(cut -f 2 "$TABLES" | spelling) | sed "s|^|${page##*/} names |"
     done >unknown
     equal "$(<unknown)" ""
 }
 
 @test "every variable that gives a dialect's option a default is in its page" {
     local command variable pages
-    tables >tables
     while read -r command; do
         mapfile -t pages < <(pages_of "$command")
         cat /dev/null "${pages[@]}" | marked Ev >described
-        awk -F '\t' -v command="$command" '$1 == command { print $3 }' tables | tr ' ' '\n' | tr -d '*' |
+        awk -F '\t' -v command="$command" '$1 == command { print $3 }' "$TABLES" | tr -s ' *' '\n' |
             sort -u | while read -r variable; do
             # A page may give the prefix once, and POE's variables are named after its flags.
             [[ ! $variable || $variable == MP_* ]] ||
-                grep -qxF -e "$variable" -e "${variable#*_}" described || echo "$command: $variable"
+                grep -qxE "([A-Z]+_)?$variable|${variable#@(SLURM|SALLOC|SBATCH)_}" described || echo "$command: $variable"
         done
     done < <(commands) >missing
     equal "$(<missing)" ""
