@@ -9,7 +9,7 @@
     "SET client_min_messages = error; SET statement_timeout = '20s';" \
     "SET idle_in_transaction_session_timeout = '10s'; SET synchronous_commit = on;" \
     "SET extra_float_digits = 3; SET jit = off;" \
-    "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(120351097382258);" \
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(120351215609202);" \
     "SELECT count(*) FROM pg_tables WHERE schemaname = 'muster' AND tablename = 'version'"
 
 /* Never change a released entry: add one. */
