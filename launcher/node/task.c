@@ -154,6 +154,16 @@ static void meter_late(struct task *task)
         meter_started(task->meter, 0, task->leader);
 }
 
+/* A signal is given by name or by number. */
+static int number_of(const json_t *signal)
+{
+    int number = (int)json_integer_value(signal);
+
+    if (json_is_string(signal))
+        quantity_parse_signal(json_string_value(signal), &number, &(struct error){0});
+    return number;
+}
+
 /* A launcher is the parent of a keeper, and passes signals on. Returns whether there is one. */
 static bool signal_launches(int number)
 {
@@ -181,8 +191,7 @@ static void warn(const struct task *task)
     const json_t *signal = json_object_get(task->order, "signal");
     bool script_only = wire_bool(task->order, "script_only");
 
-    if (json_integer_value(signal) > 0 &&
-        (script_only || !signal_launches((int)json_integer_value(signal))))
+    if (number_of(signal) > 0 && (script_only || !signal_launches(number_of(signal))))
         task_signal(task, signal, script_only);
 }
 
@@ -300,10 +309,8 @@ bool task_is_over(const struct task *task)
 
 void task_signal(const struct task *task, const json_t *signal, bool script_only)
 {
-    int number = (int)json_integer_value(signal);
+    int number = number_of(signal);
 
-    if (json_is_string(signal))
-        quantity_parse_signal(json_string_value(signal), &number, &(struct error){0});
     if (number > 0 && task->leader && task->notices >= 0 &&
         (script_only || kill(-task->leader, number) < 0))
         kill(task->leader, number);

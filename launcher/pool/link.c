@@ -1,6 +1,7 @@
 #include "launcher/pool/link.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -358,6 +359,17 @@ bool pool_link_is_broken(const struct pool_link *link)
 int pool_link_fd(const struct pool_link *link)
 {
     return link->fd;
+}
+
+int pool_link_hand_over(struct pool_link *link)
+{
+    int fd = fcntl(link->fd, F_DUPFD_CLOEXEC, 3);
+
+    if (fd >= 0 && link->seal) {
+        seal_attach(fd, link->seal);
+        link->seal = NULL;
+    }
+    return fd;
 }
 
 const char *pool_link_cluster(const struct pool_link *link)
