@@ -66,7 +66,8 @@ static void remember(struct job *job, const char *node)
 }
 
 /* A cluster's node keeps a job's cgroup from step to step, so it must hear of the job's end too. */
-static void add_confinement(struct job *job, const char *node, const json_t *request, json_t *order)
+static void add_confinement(struct job *job, const char *node, const struct call *call,
+                            json_t *order)
 {
     struct job *whole = job_is_step(job) ? job->parent : job;
     json_t *terms = job_terms(job);
@@ -76,10 +77,12 @@ static void add_confinement(struct job *job, const char *node, const json_t *req
             ? -1
             : wire_int64(demand, "windows") * wire_int(job_grant_on(job, node), "ranks");
 
+    if (!job->caller || call_client(job->caller) != call_client(call))
+        windows = 0; /* whoever only looks into the job takes none */
     remember(whole, node);
     json_object_update_new(order, json_pack("{sI sO* sI ss}", "uid", (json_int_t)whole->uid, "job",
                                             job_grant_on(whole, node), "windows", windows,
-                                            "frequency", wire_name(request, "frequency")));
+                                            "frequency", wire_name(call_body(call), "frequency")));
     json_decref(terms);
 }
 
@@ -103,7 +106,7 @@ static void knock(struct job *job, struct opening *opening, const char *name)
         json_pack("{so sI sO ss}", "id", id_to_json(job->id), "ask", (json_int_t)opening->ask,
                   "grant", grant, "command", wire_name(call_body(opening->call), "command"));
     if (job->pool->cluster)
-        add_confinement(job, name, call_body(opening->call), order);
+        add_confinement(job, name, opening->call, order);
     member_send(node, POOL_DOOR, order);
 }
 
