@@ -238,3 +238,14 @@ no_job_is_left() {
     equal "$(<out)" n3
     remove_cluster brief
 }
+
+@test "ps and doctor reach the nodes from another host" {
+    submit_as alice -w n3 -o /dev/null --wrap 'muster run sh -c "touch began; sleep 1000"'
+    eventually test -e began
+    must_as alice@n2 ps "$id"
+    contains "$output" sleeping
+    must_as alice cancel "$id"
+    eventually is "$id" cancelled
+    must_as alice@n2 doctor
+    contains "$output" "3 of 3 hosts examined"
+}

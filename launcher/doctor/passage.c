@@ -1,6 +1,5 @@
 #include "launcher/doctor/passage.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -173,7 +172,7 @@ static void on_closed(void *context, const char *why)
 void passage_start(struct passage *passage, struct ev_loop *loop, const json_t *targets,
                    struct roll_owner owner)
 {
-    int fd = fcntl(pool_link_fd(passage->link), F_DUPFD_CLOEXEC, 3);
+    int fd = pool_link_hand_over(passage->link);
 
     passage->owner = owner;
     passage->channel =

@@ -128,9 +128,9 @@ static void on_deadline(struct ev_loop *loop, ev_timer *watcher, int events)
 }
 
 /* All are asked for at once, on the loop, since a pool waits long for a node that hangs. */
-static void open_doors(struct outposts *outposts, const struct pool_link *link)
+static void open_doors(struct outposts *outposts, struct pool_link *link)
 {
-    int fd = fcntl(pool_link_fd(link), F_DUPFD_CLOEXEC, 0);
+    int fd = pool_link_hand_over(link);
     struct channel *pool = channel_create(outposts->loop, fd, fd,
                                           (struct channel_owner){on_door, on_pool_gone, outposts});
     struct outpost *outpost;
