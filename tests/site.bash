@@ -107,7 +107,7 @@ start_node() {
     [[ $topology != real ]] || topology=
     mkdir -p "$group"
     # shellcheck disable=SC2016 # the inner shell expands them
-    as "root@$2" setsid -f env ${topology:+"HWLOC_SYNTHETIC=$topology"} sh -c \
+    as "root@$2" setsid -f env -u TEST_MARK ${topology:+"HWLOC_SYNTHETIC=$topology"} sh -c \
         'echo $$ >&4; echo $$ >"$1/cgroup.procs" && exec muster-warden --cluster "$0" 4>&-' \
         "$MUSTER_CONFIG_DIR/$1.ini" "$group" </dev/null >>"$SITE_DIR/log/$1.$2.log" 2>&1 3>&- 4>"$SITE_DIR/pids/$1.$2.pid"
 }
