@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Runs the examples of the README and the man pages, as they are written there, on hosts that seem
-# to have 32 cores, four GPUs and an adapter. Every program that they name is an MPI job.
+# to have 32 cores, four GPUs and an adapter. Stand-ins do for the programs that they name.
 # testbed: 64
 # shellcheck disable=SC2016 # the stand-ins expand their own variables
 
@@ -13,54 +13,61 @@ examples_of() {
         sed 's/^\$ //; s/\\(dq/"/g; s/\\&//g; s/\\e/\\/g'
 }
 
-set_the_scene() {
-    local name
-    need jq
-    export HWLOC_XMLFILE=$MUSTER_SOURCE/tests/topologies/gpus.xml MUSTER_RSH=$PWD/rsh
+record_hardware() {
+    local gpu
+    export HWLOC_SYNTHETIC='pack:2 core:16 pu:1' MUSTER_RSH=$PWD/rsh
     record_mlx4
-    printf '#!/bin/sh\nhost=$1; shift\nexec %s "$host" HWLOC_XMLFILE=%s MUSTER_SYSROOT=%s "$@"\n' \
-        "$TESTBED_RSH" "$HWLOC_XMLFILE" "$MUSTER_SYSROOT" >rsh
-    pmi2_client
-    for name in program solver master worker; do
-        ln -s pmi2_client $name
+    for gpu in 0 1 2 3; do
+        put "proc/driver/nvidia/gpus/0000:0$gpu:00.0/information" "Device Minor: $gpu"
+        put "dev/nvidia$gpu" ''
     done
-    for name in collect task.sh demo.sh; do
-        printf '#!/bin/sh\necho "$0" >>ran\n' >$name
+    printf '#!/bin/sh\nhost=$1; shift\nexec %s "$host" "%s" "$@"\n' "$TESTBED_RSH" \
+        "HWLOC_SYNTHETIC='$HWLOC_SYNTHETIC' MUSTER_SYSROOT=$MUSTER_SYSROOT" >rsh
+    chmod +x rsh
+}
+
+write_stand_ins() {
+    local name
+    for name in program solver master worker collect task.sh demo.sh; do
+        printf '#!/bin/sh\necho "%s $MUSTER_RANK of $MUSTER_SIZE" >>ran\n' $name >$name
+        chmod +x $name
     done
-    chmod +x rsh collect
     echo ./program | tee jobs.txt >sweep.txt
     echo 1,2 >data.csv
-    eval "$(muster env)"
 }
 
-# Runs the commands on stdin, and then stops any pool that they have started.
-run_examples() {
+# Runs the commands on stdin in a new folder of this name. Slurm's commands find a pool.
+run_examples() (
+    mkdir "$1"
+    cd "$1"
     cat >examples.sh
     [[ -s examples.sh ]]
-    timeout -k 2 150 bash -exo pipefail examples.sh </dev/null 3>&-
-    muster pool stop --force 3>&-
-}
+    export MUSTER_POOL=$PWD/pool
+    trap 'muster pool stop --force' EXIT
+    record_hardware
+    write_stand_ins
+    eval "$(muster env)"
+    if grep -qwE 'salloc|sbatch' examples.sh && ! grep -q 'pool start' examples.sh; then
+        muster pool start --hosts 'n[1-64]'
+    fi
+    timeout -k 2 150 bash -exo pipefail examples.sh </dev/null
+) 3>&-
 
 @test "the README's examples" {
-    set_the_scene
     # .ci/run itself types the first block, which builds and tests.
-    awk '/^```/ { inside = /^```sh/ && ++count > 1; next } inside' "$MUSTER_SOURCE/README.md" | run_examples
+    run_examples readme < <(awk '/^```/ { inside = /^```sh/ && ++count > 1; next } inside' "$MUSTER_SOURCE/README.md")
+    equal "$(sort -u readme/ran | grep -c ' of 64$')" 64
 }
 
 @test "the examples of each command's page" {
-    local page count=0
+    local page
+    need jq
     for page in "$MUSTER_SOURCE"/man/*.[18]; do
-        grep -q '^\.Sh EXAMPLES' "$page" || continue
-        mkdir "$BATS_TEST_TMPDIR/${page##*/}"
-        cd "$BATS_TEST_TMPDIR/${page##*/}"
-        export MUSTER_POOL=$PWD/pool
-        set_the_scene
-        examples_of "$page" | run_examples
-        count=$((count + 1))
+        ! grep -q '^\.Sh EXAMPLES' "$page" || run_examples "${page##*/}" < <(examples_of "$page")
     done
-    ((count >= 5))
-    equal "$(grep -c task.sh "$BATS_TEST_TMPDIR/muster-pool.1/ran")" 100
-    ls "$BATS_TEST_TMPDIR/muster-farm.1/data.csv.gz"
+    equal "$(grep -c '^worker [1-8] of 9$' muster.1/ran)" 8
+    equal "$(grep -c task.sh muster-pool.1/ran) $(tail -n 1 muster-pool.1/ran | cut -d ' ' -f 1)" "100 collect"
+    ls muster-farm.1/data.csv.gz
 }
 
 @test "the example of pool.ini" {

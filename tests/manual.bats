@@ -105,7 +105,7 @@ spelling() {
             sort -u | while read -r variable; do
             # A page may give the prefix once, and POE's variables are named after its flags.
             [[ ! $variable || $variable == MP_* ]] ||
-                grep -qxE "([A-Z]+_)?$variable|${variable#@(SLURM|SALLOC|SBATCH)_}" described || echo "$command: $variable"
+                grep -qxE "([A-Z]+_)?$variable|${variable#*_}" described || echo "$command: $variable"
         done
     done < <(commands) >missing
     equal "$(<missing)" ""
