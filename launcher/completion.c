@@ -132,6 +132,8 @@ static void find_choices(const struct catalog_option *option, struct strv *choic
         if (last)
             strv_add(choices, last + strlen(" or "));
     }
+    if (choices->count < 2 || !is_name(choices->items[1])) /* it is a sentence */
+        strv_release(choices);
     strv_release(&pieces);
 }
 
@@ -140,16 +142,15 @@ static void complete_value(const struct catalog_option *option, const char *type
 {
     const char *argument = option->argument;
     struct strv choices = {0};
+    const char *kind = strstr(argument, "DIR") ? "folders"
+                       : strstr(argument, "FILE") || strstr(argument, "PAT")
+                           ? "files" /* PATH or PATTERN */
+                       : strstr(argument, "COMMAND") ? "programs"
+                                                     : NULL;
 
-    if (strstr(argument, "DIR"))
-        puts("folders");
-    else if (strstr(argument, "FILE") || strstr(argument, "PATH") || strstr(argument, "PATTERN"))
-        puts("files");
-    else if (strstr(argument, "COMMAND"))
-        puts("programs");
-    else
-        puts("words");
-    find_choices(option, &choices);
+    puts(kind ? kind : "words");
+    if (!kind)
+        find_choices(option, &choices);
     for (size_t i = 0; i < choices.count; i++)
         if (is_name(choices.items[i]))
             offer(typed, before, choices.items[i], "");

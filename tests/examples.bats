@@ -39,7 +39,7 @@ write_stand_ins() {
 # Runs the commands on stdin in a new folder of this name. Slurm's commands find a pool.
 run_examples() (
     mkdir "$1"
-    cd "$1"
+    cd "$1" || return
     cat >examples.sh
     [[ -s examples.sh ]]
     export MUSTER_POOL=$PWD/pool
