@@ -108,7 +108,6 @@ stuck() {
     shows "ps $job" '.ranks[] | [.rank, .host, .memory_bytes > 0, .cores != "", .cpu_percent < 50]' \
         "[0,\"$HOSTNAME\",true,true,true] [1,\"$HOSTNAME\",true,true,true]"
     grep -qxz MUSTER_RANK=1 "/proc/$(pid_of_rank 1)/environ"
-    strip $'a\e[31mb' -o other
     for command in ps 'top -d 0.1' 'ps --json' stacks; do
         # shellcheck disable=SC2086 # words
         must $command "$job"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Looking into jobs across hosts, and in a pool. Each host has only this test's jobs.
 # testbed: 5
-# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # ranks expand their own variables; helpers set others
+# shellcheck disable=SC2016,SC2030,SC2031,SC2034,SC2154 # ranks expand their own variables; helpers set others
 
 load helpers
 load pool

@@ -1,7 +1,6 @@
 #include "launcher/inspect/outposts.h"
 
 #include <fcntl.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -158,13 +157,6 @@ static void open_doors(struct outposts *outposts, const struct pool_link *link)
             on_failed(outpost, "the node does not answer");
 }
 
-static bool is_own(const json_t *row)
-{
-    const struct passwd *user = *wire_name(row, "user") ? getpwuid(geteuid()) : NULL;
-
-    return !user || strcmp(user->pw_name, wire_name(row, "user")) == 0;
-}
-
 static void take_rows(void *context, struct frame *frame)
 {
     struct outposts *outposts = context;
@@ -175,7 +167,7 @@ static void take_rows(void *context, struct frame *frame)
         const char *job = wire_name(row, "id");
         struct strv nodes = {0};
 
-        if (!is_own(row) || !outposts->owner.wants(outposts->owner.context, job))
+        if (!outposts->owner.wants(outposts->owner.context, job))
             continue;
         hostrange_expand(wire_name(row, "nodes"), &nodes, &(struct error){0});
         if (outposts->items.count == MOST_JOBS) {
@@ -199,7 +191,9 @@ struct outposts *outposts_open(struct ev_loop *loop, struct outposts_owner owner
     struct pool_link *link = pool_link_try(&error);
 
     *outposts = (struct outposts){loop, owner};
-    json_t *reply = link ? pool_link_ask(link, POOL_QUEUE, json_pack("{s[s]}", "states", "running"),
+    json_t *reply = link ? pool_link_ask(link, POOL_QUEUE,
+                                         json_pack("{s[s] s[o]}", "states", "running", "users",
+                                                   json_sprintf("%u", geteuid())),
                                          NULL, 0, take_rows, outposts, &error)
                          : NULL;
     if (reply)
