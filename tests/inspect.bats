@@ -104,7 +104,7 @@ stuck() {
     patient
     cp -L patient $'a\e[31mb'
     start 2 -O -n 2 ./$'a\e[31mb' wait
-    shows ps ".jobs[] | select(.id == \"$job\") | [.size, .hosts]" "[2,\"$HOSTNAME\"]"
+    shows "ps $job" '.jobs[] | [.size, .hosts]' "[2,\"$HOSTNAME\"]"
     shows "ps $job" '.ranks[] | [.rank, .host, .memory_bytes > 0, .cores != "", .cpu_percent < 50]' \
         "[0,\"$HOSTNAME\",true,true,true] [1,\"$HOSTNAME\",true,true,true]"
     grep -qxz MUSTER_RANK=1 "/proc/$(pid_of_rank 1)/environ"

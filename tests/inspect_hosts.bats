@@ -39,6 +39,21 @@ pids_on() {
     failed 125 "you have no running job"
 }
 
+@test "of several jobs, one must be named" {
+    patient
+    start 1 ./patient rest
+    muster run ./patient rest >second 3>&- &
+    eventually has_lines 1 second
+    shows ps '[.jobs[].size], .ranks' '[1,1] null'
+    try signal KILL
+    failed 125 "several jobs are running"
+    contains "$stderr" "$job"
+    must signal -j "$job" KILL
+    await_launcher
+    must signal KILL
+    eventually no_host_has_leftovers
+}
+
 @test "a launch inside a batch job is found from the login node" {
     need gdb
     patient

@@ -80,7 +80,8 @@ static void on_frame(void *context, struct frame *frame)
 static void on_connected(void *context, int in, int out)
 {
     struct outpost *outpost = context;
-    struct frame *visit = frame_create(MESSAGE_VISIT, NO_NODE, TO_NEIGHBOUR, NULL, NULL, 0);
+    struct frame *visit = frame_create(MESSAGE_VISIT, NO_NODE, TO_NEIGHBOUR,
+                                       json_pack("{ss}", "start", outpost->job), NULL, 0);
 
     outpost->channel = channel_create(outpost->all->loop, in, out,
                                       (struct channel_owner){on_frame, on_failed, outpost});

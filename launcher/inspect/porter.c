@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/queue.h"
+#include "base/wire.h"
 #include "launcher/inspect/reception.h"
 #include "launcher/protocol.h"
 
@@ -44,7 +45,8 @@ static void on_closed(void *context, const char *why)
     reply(line->porter, frame_create(MESSAGE_LOST, line->index, TO_NEIGHBOUR, NULL, NULL, 0));
 }
 
-static json_t *call_all(struct porter *porter)
+/* Other launches are not even woken. */
+static json_t *call_all(struct porter *porter, const char *start)
 {
     json_t *launches = json_array();
     struct strv paths = {0};
@@ -53,7 +55,9 @@ static json_t *call_all(struct porter *porter)
     for (size_t i = 0; i < paths.count; i++) {
         const char *job = basename(paths.items[i]) + strlen(RECEPTION_PREFIX);
         size_t length = strcspn(job, "-");
-        int fd = reception_call(paths.items[i]);
+        bool is_wanted = strncmp(job, start, strlen(start)) == 0 ||
+                         strncmp(job + length + 1, start, strlen(start)) == 0;
+        int fd = is_wanted ? reception_call(paths.items[i]) : -1;
 
         if (fd < 0)
             continue;
@@ -75,8 +79,11 @@ void porter_receive(struct porter *porter, struct frame *frame)
     const struct line *line = queue_at(&porter->lines, (size_t)frame_to(frame));
 
     if (frame_type(frame) == MESSAGE_VISIT && porter->lines.count == 0)
-        reply(porter, frame_create(MESSAGE_VISIT, NO_NODE, TO_NEIGHBOUR,
-                                   json_pack("{so}", "launches", call_all(porter)), NULL, 0));
+        reply(porter,
+              frame_create(MESSAGE_VISIT, NO_NODE, TO_NEIGHBOUR,
+                           json_pack("{so}", "launches",
+                                     call_all(porter, wire_name(frame_body(frame), "start"))),
+                           NULL, 0));
     else if (line)
         channel_send(line->channel, frame);
 }

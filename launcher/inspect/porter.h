@@ -1,8 +1,9 @@
 /* The way to the receptions of this user's launches on one machine. A command has a porter of its
  * own, and in a pool it has an agent on another node be one.
  *
- * It answers MESSAGE_VISIT in kind, with {"launches": [{"job", "id"}]}. Other frames go to and come
- * from the launch of that index, and MESSAGE_LOST says that it has ended.
+ * It answers MESSAGE_VISIT {"start"} in kind, with {"launches": [{"job", "id"}]}: those where one
+ * of the two starts so. Other frames go to and come from the launch of that index, and MESSAGE_LOST
+ * says that it has ended.
  */
 #pragma once
 

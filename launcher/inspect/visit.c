@@ -178,7 +178,9 @@ struct visit *visit_open(const struct visit_options *options, struct error *erro
         return NULL;
     }
     struct visit *visit = xmalloc(sizeof *visit);
-    struct frame *hello = frame_create(MESSAGE_VISIT, NO_NODE, TO_NEIGHBOUR, NULL, NULL, 0);
+    struct frame *hello =
+        frame_create(MESSAGE_VISIT, NO_NODE, TO_NEIGHBOUR,
+                     json_pack("{so}", "start", wire_from_text(options->job)), NULL, 0);
     signal(SIGPIPE, SIG_IGN);
     *visit = (struct visit){options, loop, porter_create(loop, on_local_frame, visit)};
     porter_receive(visit->porter, hello);
