@@ -32,7 +32,7 @@ libmuster_a_SOURCES += \
 muster_LDFLAGS = $(AM_LDFLAGS) '-Wl,--export-dynamic-symbol=MPIR_*'
 
 dist_man_MANS += man/muster-inspect.1
-more_tests += tests/inspect.bats tests/inspect_hosts.bats
+more_tests += tests/inspect.bats tests/inspect_hosts.bats tests/inspect_cluster.bats
 EXTRA_DIST += tests/inspect.bash bench/inspect.bash
 
 unit_tests += tests/unit/inspect_test

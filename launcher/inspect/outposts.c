@@ -1,6 +1,5 @@
 #include "launcher/inspect/outposts.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
