@@ -7,6 +7,7 @@ setup_file() {
     export RDMA_GUEST_SCRATCH=$BATS_FILE_TMPDIR
     command -v qemu-system-x86_64 >/dev/null || return 0
     mpicc.openmpi "$MUSTER_SOURCE/tests/programs/world.c" -o "$RDMA_GUEST_SCRATCH/world"
+    gcc -g "$MUSTER_SOURCE/tests/programs/patient.c" -o "$RDMA_GUEST_SCRATCH/patient"
     "$MUSTER_SOURCE/tests/tools/rdma-guest" env MUSTER_BUILD="$MUSTER_BUILD" \
         RDMA_GUEST_SCRATCH="$RDMA_GUEST_SCRATCH" "$MUSTER_SOURCE/tests/guest/run" 3>&-
 }
@@ -67,4 +68,8 @@ passed() {
 
 @test "a cluster confines its jobs" {
     passed cluster
+}
+
+@test "stacks and debug under yama" {
+    passed yama
 }
