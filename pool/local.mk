@@ -22,6 +22,7 @@ musterd_SOURCES = \
 	pool/member.c pool/member.h \
 	pool/members.c pool/members.h \
 	pool/outcome.c pool/outcome.h \
+	pool/portal.c pool/portal.h \
 	pool/progress.c pool/progress.h \
 	pool/reach.c pool/reach.h \
 	pool/recovery.c pool/recovery.h \

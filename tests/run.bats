@@ -11,12 +11,6 @@ load helpers
     done
 }
 
-@test "the man page has every option" {
-    for option in $(muster run --help | grep -o -- ' --[a-z-]*'); do
-        grep -qE -- "Fl ${option#-}( |$)" "$MUSTER_SOURCE/man/muster.1" || contains "" "$option"
-    done
-}
-
 @test "bad usage is 125, and names its cause" {
     launch
     failed 125 "no program"

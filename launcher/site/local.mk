@@ -16,8 +16,6 @@ libmuster_a_SOURCES += \
 	launcher/tree/knock.c launcher/tree/knock.h \
 	launcher/usage/cgroup.h
 
-musterd_SOURCES += launcher/site/portal.c launcher/site/portal.h
-
 bin_PROGRAMS += muster-warden
 muster_warden_SOURCES = \
 	launcher/site/warden/enclosure.c launcher/site/warden/enclosure.h \

@@ -1,4 +1,4 @@
-#include "launcher/site/portal.h"
+#include "pool/portal.h"
 
 #include <errno.h>
 #include <netdb.h>
