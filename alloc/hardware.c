@@ -23,15 +23,22 @@ static struct hardware *wrap(hwloc_topology_t topology)
     return hardware;
 }
 
-struct hardware *hardware_discover(bool with_io, struct error *error)
+struct hardware *hardware_recall(const char *path, bool with_io, struct error *error)
 {
-    struct hardware *hardware = wrap(topology_discover(with_io || getenv("HWLOC_XMLFILE"), error));
+    hwloc_topology_t known = path ? topology_recall(path) : NULL;
+    struct hardware *hardware =
+        wrap(known ? known : topology_discover(with_io || getenv("HWLOC_XMLFILE"), error));
 
     if (hardware) {
         hardware->quota = hwloc_topology_is_thissystem(hardware->topology) ? quota_cores() : 0;
         devices_discover(&hardware->devices, hardware->topology);
     }
     return hardware;
+}
+
+struct hardware *hardware_discover(bool with_io, struct error *error)
+{
+    return hardware_recall(NULL, with_io, error);
 }
 
 struct hardware *hardware_load(const char *source, struct error *error)

@@ -15,6 +15,8 @@ struct hardware {
 /* This machine's, or that of an hwloc XML file or synthetic description. See topo/topology.h.
  * Where HWLOC_XMLFILE stands in for this machine, so do its devices. */
 struct hardware *hardware_discover(bool with_io, struct error *error);
+/* The same, sooner, where a file has the topology of an earlier discovery. The path may be NULL. */
+struct hardware *hardware_recall(const char *path, bool with_io, struct error *error);
 struct hardware *hardware_load(const char *source, struct error *error);
 void hardware_destroy(struct hardware *hardware);
 

@@ -195,6 +195,19 @@ kill_musterd() {
     contains "$output" "n1 and localhost are the same machine"
 }
 
+@test "agents take the topology from their daemon, and still keep to their cores" {
+    muster pool start 3>&-
+    local blueprint=(/dev/shm/muster-*/blueprint-*)
+    allocate -n 1 sh -c 'muster run grep Cpus_allowed_list /proc/self/status'
+    [[ $output =~ :[[:space:]][0-9]+$ ]]
+    need strace
+    run strace -f -e trace=openat muster run true
+    contains "$output" "${blueprint[0]}"
+    lacks "$output" /cache/index
+    muster pool stop
+    eventually no_host_has_leftovers
+}
+
 @test "wait says why a job could not start" {
     start_pool 1
     run timeout 30 muster batch --wait -o /dev/null/out --wrap true

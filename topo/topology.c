@@ -43,6 +43,23 @@ hwloc_topology_t topology_discover(bool with_devices, struct error *error)
     return topology;
 }
 
+hwloc_topology_t topology_recall(const char *path)
+{
+    hwloc_topology_t topology = getenv("HWLOC_XMLFILE") || getenv("HWLOC_SYNTHETIC")
+                                    ? NULL
+                                    : start(true, &(struct error){0});
+
+    if (topology && (hwloc_topology_set_xml(topology, path) < 0 ||
+                     hwloc_topology_set_flags(
+                         topology, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
+                                       HWLOC_TOPOLOGY_FLAG_THISSYSTEM_ALLOWED_RESOURCES) < 0 ||
+                     hwloc_topology_load(topology) < 0)) {
+        hwloc_topology_destroy(topology);
+        return NULL;
+    }
+    return topology;
+}
+
 hwloc_topology_t topology_from_xml(const char *xml, struct error *error)
 {
     hwloc_topology_t topology = start(true, error);

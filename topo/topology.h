@@ -11,6 +11,10 @@
  * before any thread starts. Release with hwloc_topology_destroy(). */
 hwloc_topology_t topology_discover(bool with_devices, struct error *error);
 
+/* The same from the file of an earlier discovery on this machine, within what this process may use
+ * now. NULL where that does not serve. */
+hwloc_topology_t topology_recall(const char *path);
+
 /* Loads an XML file of hwloc 1 or 2, or else a synthetic description such as "pack:2 core:4 pu:2".
  * Like the next, it keeps devices, and is subject to what is said of topology_discover(). */
 hwloc_topology_t topology_load(const char *source, struct error *error);

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/wire.h"
+#include "launcher/node/blueprint.h"
 #include "launcher/node/grant.h"
 #include "launcher/protocol.h"
 #include "rdma/fabric.h"
@@ -73,8 +74,12 @@ static int keep_to_grant(struct node *node, struct error *error)
 
 int node_survey(struct node *node, const json_t *setup, struct error *error)
 {
+    char *blueprint = node->grant ? blueprint_find(wire_name(node->grant, "relay")) : NULL;
+
     node->fabric = fabric_survey();
-    if (!(node->hardware = hardware_discover(node_has_devices(node), error)))
+    node->hardware = hardware_recall(blueprint, node_has_devices(node), error);
+    free(blueprint);
+    if (!node->hardware)
         return -1;
     if (node->grant && keep_to_grant(node, error) < 0)
         return -1;

@@ -1,4 +1,5 @@
 libmuster_a_SOURCES += \
+	launcher/node/blueprint.c launcher/node/blueprint.h \
 	launcher/node/bridge.c launcher/node/bridge.h \
 	launcher/node/callers.c launcher/node/callers.h \
 	launcher/node/command.c \

@@ -13,6 +13,7 @@
 #include "base/wire.h"
 #include "launcher/agent/family.h"
 #include "launcher/agent/scratch.h"
+#include "launcher/node/blueprint.h"
 #include "launcher/node/task.h"
 #include "launcher/pool/protocol.h"
 #include "launcher/process.h"
@@ -49,6 +50,8 @@ struct staff {
     struct ev_loop *loop;
     struct staff_owner owner;
     json_t *setup;
+    json_t *topology;      /* its XML; NULL where it is not this machine's */
+    struct scratch *shelf; /* of a user's own daemon, for the blueprint */
     char *program;
     struct rlimit open_files; /* as the daemon was started */
     struct queue hands;
@@ -274,9 +277,10 @@ static struct hand *hire(struct staff *staff, struct room *room, struct error *e
         channel_create(staff->loop, link, link, (struct channel_owner){on_frame, on_closed, hand});
     channel_limit(hand->channel, &hand->budget);
     queue_push(&staff->hands, hand);
-    json_t *setup = room ? json_pack("{sO}", "devices", room->devices)
-                         : json_pack("{so so}", "folder", wire_from_text(scratch_path(scratch)),
-                                     "spare", wire_from_text(scratch_staged_path(scratch)));
+    json_t *setup =
+        room ? json_pack("{sO sO*}", "devices", room->devices, "topology", staff->topology)
+             : json_pack("{so so}", "folder", wire_from_text(scratch_path(scratch)), "spare",
+                         wire_from_text(scratch_staged_path(scratch)));
     json_object_update_missing(setup, staff->setup);
     tell(hand, POOL_NODE, setup);
     return hand;
@@ -334,6 +338,16 @@ void staff_assign(struct staff *staff, struct frame *order, struct frame *script
         expect_end(hand, wire_real(frame_body(order), "time_limit"));
 }
 
+/* Launchers that run on this node have agents of their own, with no runner above them. */
+static void publish_blueprint(struct staff *staff, const char *relay)
+{
+    if (!staff->topology || !(staff->shelf = scratch_create(&(struct error){0})))
+        return;
+    char *xml = wire_to_text(staff->topology);
+    blueprint_publish(scratch_path(staff->shelf), relay, xml);
+    free(xml);
+}
+
 struct staff *staff_create(struct ev_loop *loop, const struct daemon_setting *daemon,
                            const json_t *inventory, struct staff_owner owner)
 {
@@ -345,6 +359,11 @@ struct staff *staff_create(struct ev_loop *loop, const struct daemon_setting *da
                   wire_from_text(daemon->relay), "program", wire_from_text(staff->program), "binds",
                   wire_bool(inventory, "binds"), "devices",
                   json_object_get(json_object_get(inventory, "hardware"), "devices"));
+    if (wire_bool(inventory, "binds"))
+        staff->topology =
+            json_incref(json_object_get(json_object_get(inventory, "hardware"), "topology"));
+    if (!daemon->charter)
+        publish_blueprint(staff, daemon->relay);
     getrlimit(RLIMIT_NOFILE, &staff->open_files);
     rlim_t most = staff->open_files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
@@ -362,6 +381,10 @@ void staff_destroy(struct staff *staff)
     while (staff->hands.count > 0)
         destroy_hand(queue_at(&staff->hands, 0));
     queue_release(&staff->hands);
+    if (staff->shelf)
+        scratch_remove(staff->shelf);
+    scratch_destroy(staff->shelf);
+    json_decref(staff->topology);
     json_decref(staff->setup);
     free(staff->program);
     free(staff);

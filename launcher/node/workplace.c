@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/agent/scratch.h"
+#include "launcher/node/blueprint.h"
 #include "launcher/node/grant.h"
 #include "launcher/pool/protocol.h"
 #include "launcher/site/charter.h"
@@ -27,6 +28,10 @@ void workplace_open(struct workplace *place, const json_t *setup)
         place->scratch ? xstrdup(scratch_path(place->scratch)) : wire_text(setup, "folder");
     place->spare =
         place->scratch ? xstrdup(scratch_staged_path(place->scratch)) : wire_text(setup, "spare");
+    char *xml = place->scratch ? wire_to_text(json_object_get(setup, "topology")) : NULL;
+    if (xml)
+        blueprint_publish(place->folder, place->relay, xml);
+    free(xml);
     place->binds = wire_bool(setup, "binds");
     devices_from_json(&place->devices, json_object_get(setup, "devices"), &(struct error){0});
     place->own = request_create();
