@@ -41,7 +41,8 @@ outcome() {
 compare_line() {
     local ours theirs
     ours=$(outcome muster "$2" "${@:3}")
-    theirs=$(outcome "$(real_launcher "$1")" "${@:3}")
+    # Open MPI's launchers race for their folder if they share it.
+    theirs=$(TMPDIR=$(mktemp -d "$TESTBED_DIR/XXXX") outcome "$(real_launcher "$1")" "${@:3}")
     [[ $ours == "$theirs" ]] || printf '%s\n  muster: %s\n  %s: %s\n' "${*:3}" "$ours" "$1" "$theirs"
 }
 
@@ -79,7 +80,7 @@ compare() {
 --hostfile slots -n 3 -bynode ./where
 --hostfile slots -H n3,n2 -n 2 ./where
 --hostfile bare -n 3 -nolocal ./where
--rf ranks ./where
+--hostfile bare -rf ranks ./where
 -n 1 -H n3 ./where : -n 2 -H n2:2 ./where
 -n 1 -x A=1 -x B=a,b=c ./show A B : -n 1 -x B=2 ./show A B
 -n 1 --mca btl self,tcp -gmca pml ob1 ./show OMPI_MCA_btl OMPI_MCA_pml
@@ -105,7 +106,7 @@ LINES
 --hostfile bare --map-by ppr:2:node ./where
 --hostfile bare --map-by ppr:1:package ./where
 --hostfile repeats --map-by seq ./where
---map-by rankfile:file=ranks ./where
+--hostfile bare --map-by rankfile:file=ranks ./where
 -n 3 --map-by :OVERSUBSCRIBE --bind-to none ./where
 -n 2 --tag-output ./where
 -n 2 --output tag ./where

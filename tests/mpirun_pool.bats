@@ -28,11 +28,15 @@ stock() {
     equal "$(cut -d ' ' -f 2 <<<"$ours" | sort | xargs)" "n1 n2 n3"
     equal "$(cut -d ' ' -f 2- <<<"$output" | sort)" "$(cut -d ' ' -f 2- <<<"$ours" | sort)"
 
+    echo n1 >bare
+    MUSTER_DIALECT=srun must alloc -N 3 "$launcher" -machinefile bare ./cpus
+    equal "$output" "0 $(grep -o 'n1 .*' <<<"$ours")"
+
     MUSTER_DIALECT=srun PATH=$(muster env --folder):$PATH submit -W -N 3 -o out \
         --wrap "test \$SLURM_NNODES = 3 && $launcher ./wrapper && muster run ./program 3"
     equal "$(grep -c '^world of 3$' out)" 2
     shows "acct --steps" '[.jobs[] | select(.name == "mpirun" and (.id | contains("."))) |
-        [.state, .user_seconds + .system_seconds > 0]] | [length, unique]' '[6,[["completed",true]]]'
+        [.state, .user_seconds + .system_seconds > 0]] | [length, unique]' '[7,[["completed",true]]]'
     must pool stop --force
     eventually no_host_has_leftovers
 }
@@ -63,7 +67,7 @@ stock() {
     printed "0 n1|1 n2"
     try alloc -N 2 sh -c '$HYDRA_LAUNCHER_EXEC n3 true'
     failed 255 "n3 is not a node of this job"
-    submit -N 2 --wrap 'mpirun.openmpi ./stays & mpiexec.hydra ./stays; wait'
+    submit -N 2 --grace 1 --wrap 'mpirun.openmpi ./stays & mpiexec.hydra ./stays; wait'
     eventually has_lines 4 started
     must cancel "$id"
     eventually is "$id" cancelled

@@ -15,6 +15,7 @@ struct cell {
 struct place {
     int first, size; /* its run of the cells */
     int load;
+    int idle; /* cells that no other launch claims */
     int used;
     int ranks;
     int seated;
@@ -63,6 +64,7 @@ static void draw(struct map *map, const struct offer *offer, const struct wish *
                 map->places[map->place_count++].first = map->cell_count;
             map->places[map->place_count - 1].size++;
             map->places[map->place_count - 1].load += cell->load;
+            map->places[map->place_count - 1].idle += cell->load == 0;
             map->cell_count++;
         }
     }
@@ -95,19 +97,26 @@ static bool has_place_for(const struct map *map, int width)
     return false;
 }
 
-/* Decides how many ranks each place gets. A full one is passed over while any has room. */
-static void count_ranks(struct map *map, int ranks, int width, int each)
+/* Gives each place that has room a rank, round after round. Returns how many ranks are left. */
+static int go_round(struct map *map, int ranks, int width, bool idle_only)
 {
-    for (bool has_room = !each; has_room;) {
+    for (bool has_room = true; has_room;) {
         has_room = false;
         for (struct place *at = map->places; at < map->places + map->place_count; at++) {
-            if (ranks > 0 && (at->ranks + 1LL) * width <= at->size) {
+            if (ranks > 0 && (at->ranks + 1LL) * width <= (idle_only ? at->idle : at->size)) {
                 at->ranks++;
                 ranks--;
                 has_room = true;
             }
         }
     }
+    return ranks;
+}
+
+static void count_ranks(struct map *map, int ranks, int width, int each)
+{
+    if (!each)
+        ranks = go_round(map, go_round(map, ranks, width, true), width, false);
     for (int i = 0; i < ranks; i++)
         map->places[i / MAX(each, 1) % map->place_count].ranks++;
 }

@@ -16,7 +16,7 @@ static int *lay_out(struct shape shape, const struct hosts *hosts, int *size)
 {
     const char **slots = NULL;
 
-    if (shape.distribution == LAYOUT_ARBITRARY) {
+    if (layout_follows_list(&shape)) {
         int *followed = layout_follow(&shape, hosts, size, &slots, &error);
 
         free(slots);
@@ -179,6 +179,29 @@ static void deal_unevenly(int count)
     free(nodes);
 }
 
+static void hosts_fill_in_turn_or_in_laps(void **state)
+{
+    const struct {
+        struct shape shape;
+        const char *nodes;
+    } cases[] = {
+        {{2, .fill = LAYOUT_SLOTS}, "11"},
+        {{8, .fill = LAYOUT_SLOTS}, "11122223"},
+        {{4, .distribution = LAYOUT_CYCLIC, .fill = LAYOUT_SLOTS}, "1212"},
+        {{5, .ranks_per_node = 4, .fill = LAYOUT_SLOTS}, "11112"},
+        {{0, .fill = LAYOUT_LAPS}, "112223"},
+        {{9, .fill = LAYOUT_LAPS}, "112223112"},
+        {{5, .ranks_per_node = 1, .fill = LAYOUT_LAPS}, "12312"},
+        {{7, .fill = LAYOUT_LAPS, .keeps_to_slots = true},
+         "the list puts 3 ranks on a, which has room for 2"},
+        {{7, .keeps_to_slots = true},
+         "7 ranks were asked for, but the list has room for 6 on 3 nodes: 1 too few"},
+    };
+
+    for (size_t i = 0; i < LENGTH(cases); i++)
+        assert_layout(hosts_of("a:2,b:3,c:1"), cases[i].shape, cases[i].nodes);
+}
+
 static void time_is_linear(void **state)
 {
     assert_linear(deal_unevenly, 100000);
@@ -193,6 +216,7 @@ int main(void)
         cmocka_unit_test(the_impossible_is_refused_with_the_arithmetic),
         cmocka_unit_test(arbitrary_follows_the_list),
         cmocka_unit_test(every_layout_keeps_the_limits_and_uses_every_node),
+        cmocka_unit_test(hosts_fill_in_turn_or_in_laps),
         cmocka_unit_test(time_is_linear),
     };
 

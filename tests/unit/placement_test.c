@@ -276,6 +276,44 @@ static void bad_topologies_are_refused(void **state)
     assert_null(topology_from_xml("<topology>", &trial.error));
 }
 
+static void maps_go_round_the_places(void **state)
+{
+    use_node(TWO_SOCKETS);
+    place(3, 0, "cpu-map=sockets");
+    assert_placed(SHARES, "0 1 4");
+    place(3, 0, "cpu-map=sockets socket-distribution=cyclic");
+    assert_placed(SHARES, "0 4 1");
+    place(3, 0, "cpu-map=cores cpu-bind=sockets");
+    assert_placed(SHARES, "0-3 0-3 0-3");
+    place(4, 2, "cpu-map=sockets:2");
+    assert_placed(SHARES, "0-1 2-3 4-5 6-7");
+    place(1, 6, "cpu-map=sockets");
+    assert_placed(SHARES, "0-5");
+    place(2, 0, "core-list=2-3,7 cpu-bind=node");
+    assert_placed(SHARES, "2-3,7 2-3,7");
+    assert_refused(1, 0, "core-list=9", "names no core");
+    assert_refused(1, 0, "cpu-map=l3", "no L3 cache");
+    allow_only("0,4-7");
+    place(4, 0, "cpu-map=sockets");
+    assert_placed(SHARES, "0 4 5 6");
+}
+
+static void mapped_launches_keep_apart_while_there_is_room(void **state)
+{
+    static const char *const maps[] = {"cpu-map=cores", "cpu-map=l2", "cpu-map=ldoms",
+                                       "cpu-map=sockets", "cpu-map=node"};
+
+    for (int round = 0; round < 100; round++) {
+        use_node("pack:2 numa:2 l2:2 core:2 pu:2");
+        for (int left = 16, ranks; left > 0; left -= ranks) {
+            place(ranks = 1 + random_below(left), 0, maps[random_below(LENGTH(maps))]);
+            hold_claims();
+        }
+        for (int cpu = 0; cpu < 32; cpu++)
+            assert_int_equal(trial.load[cpu], 1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -293,6 +331,8 @@ int main(void)
         cmocka_unit_test(a_saved_plan_is_followed_exactly),
         cmocka_unit_test(openmp_is_told_unless_the_user_spoke),
         cmocka_unit_test(a_card_spares_its_system_core_and_orders_threads),
+        cmocka_unit_test(maps_go_round_the_places),
+        cmocka_unit_test(mapped_launches_keep_apart_while_there_is_room),
         cmocka_unit_test(the_most_ranks_are_placed_quickly),
         cmocka_unit_test(bad_topologies_are_refused),
     };

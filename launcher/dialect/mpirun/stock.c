@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "launcher/dialect/mpirun/holding.h"
+#include "launcher/pool/surroundings.h"
 #include "launcher/process.h"
 
 #define OTHER_MANAGERS "^slurm,tm,pbs,lsf,gridengine,alps,pals"
@@ -147,6 +148,18 @@ static void export_settings(const char *folder, struct strv *env)
     }
 }
 
+/* Slurm's variables describe this very job. As an allocation, they also hold a launch that names
+ * hosts to their slots, and let Open MPI start a daemon on its own host by name. */
+static void let_slurm_describe(struct strv *env)
+{
+    env_remove(env, (const char *[]){"OMPI_MCA_orte_default_hostfile",
+                                     "PRTE_MCA_prte_default_hostfile", NULL});
+    env_put(env, "OMPI_MCA_ras=slurm");
+    env_put(env, "PRTE_MCA_ras=slurm");
+    env_put(env, "OMPI_MCA_ras_base_launch_orted_on_hn=1");
+    env_put(env, "PRTE_MCA_ras_base_launch_orted_on_hn=1");
+}
+
 void stock_export(const char *folder, struct strv *env)
 {
     struct holding holding;
@@ -156,6 +169,9 @@ void stock_export(const char *folder, struct strv *env)
         if (write_hosts(folder, &holding, env) == 0)
             link_remote_shell(folder);
         export_settings(folder, env);
+        const char *dialect = env_get(env, SURROUNDINGS_DIALECT_VARIABLE);
+        if (dialect && strcmp(dialect, "srun") == 0)
+            let_slurm_describe(env);
     }
     holding_release(&holding);
 }
