@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # mpirun and mpiexec on one machine.
-# shellcheck disable=SC2016,SC2154 # ranks expand their own variables; helpers set others
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # ranks expand their own variables; helpers set others
 
 load helpers
 load pool
@@ -74,9 +74,9 @@ refuses() {
     local option manual
     manual=$(sed 's/ Fl / -/g; s/^\.Fl /-/' "$MUSTER_SOURCE/man/muster-mpirun.1")
     must mpirun -h
-    for option in $(grep '^  -' <<<"$output" | sed 's/^  //; s/  .*//' | grep -oE -- '(^| )--?[a-zA-Z][a-z-]*'); do
+    while read -r option; do
         grep -qE -- "${option/#--/-}([^a-z-]|\$)" <<<"$manual" || equal "$option" "in the manual"
-    done
+    done < <(sed -n 's/^  -/-/p' <<<"$output" | sed 's/  .*//' | grep -oE -- '(^| )--?[a-zA-Z][a-z-]*')
 }
 
 @test "options, then the library, then the name decide whose defaults apply" {

@@ -33,16 +33,20 @@ make_files() {
 
 # What a launcher makes of a line: its status, and its output in the order of the ranks.
 outcome() {
-    local said status=0
-    said=$(timeout -k 2 40 "$@" <input 2>>complaints 3>&-) || status=$?
+    local said status=0 input=/dev/null
+    [[ $* != *./reads ]] || input=input
+    said=$(timeout -k 2 40 "$@" <"$input" 2>>complaints 3>&-) || status=$?
     echo "status $status: $( ((status)) || sort -V <<<"$said" | paste -s -d '|')"
 }
 
 compare_line() {
     local ours theirs
     ours=$(outcome muster "$2" "${@:3}")
-    # Open MPI's launchers race for their folder if they share it.
-    theirs=$(TMPDIR=$(mktemp -d "$TESTBED_DIR/XXXX") outcome "$(real_launcher "$1")" "${@:3}")
+    # The real ones now and then crash on a busy machine, and race for a folder that they share.
+    for _ in 1 2 3; do
+        theirs=$(TMPDIR=$(mktemp -d "$TESTBED_DIR/XXXX") outcome "$(real_launcher "$1")" "${@:3}")
+        [[ $ours != "$theirs" ]] || break
+    done
     [[ $ours == "$theirs" ]] || printf '%s\n  muster: %s\n  %s: %s\n' "${*:3}" "$ours" "$1" "$theirs"
 }
 

@@ -285,7 +285,7 @@ static int spell_memory(struct call *call, struct error *error)
     int result = strncasecmp(policy, "bind:", strlen("bind:")) == 0
                      ? add_masks(&nodes, policy + strlen("bind:"), "", error)
                      : refuse(policy, error);
-    if (result == 0)
+    if (result == 0 && nodes.binding.data)
         line_setf(call->line, "mem-bind", "mask_mem%s", strchr(nodes.binding.data, ':'));
     buffer_release(&nodes.binding);
     return result < 0 ? error_set(error, "-membind: %s", error->text) : 0;

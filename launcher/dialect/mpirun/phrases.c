@@ -191,8 +191,9 @@ static int set_prefix(void *call, const struct phrase *phrase, char *const *valu
     static const char *const paths[][2] = {{"PATH", "bin"}, {"LD_LIBRARY_PATH", "lib"}};
 
     for (size_t i = 0; i < LENGTH(paths); i++) {
-        const char *rest = getenv(paths[i][0]) ? getenv(paths[i][0]) : "";
-        char *path = xasprintf("%s/%s%s%s", values[0], paths[i][1], *rest ? ":" : "", rest);
+        const char *rest = getenv(paths[i][0]);
+        char *path = xasprintf("%s/%s%s%s", values[0], paths[i][1], rest && *rest ? ":" : "",
+                               rest ? rest : "");
 
         line_export(((struct call *)call)->line, paths[i][0], path, true);
         free(path);
