@@ -197,15 +197,15 @@ kill_musterd() {
 
 @test "agents take the topology from their daemon, and still keep to their cores" {
     muster pool start 3>&-
-    local blueprint=(/dev/shm/muster-*/blueprint-*)
     allocate -n 1 sh -c 'muster run grep Cpus_allowed_list /proc/self/status'
     [[ $output =~ :[[:space:]][0-9]+$ ]]
     need strace
     run strace -f -e trace=openat muster run true
-    contains "$output" "${blueprint[0]}"
+    blueprint=$(grep -o -m 1 '/dev/shm/[^"]*/blueprint-[0-9a-f]*' <<<"$output")
     lacks "$output" /cache/index
+    [[ -e $blueprint ]]
     muster pool stop
-    eventually no_host_has_leftovers
+    eventually test ! -e "${blueprint%/*}"
 }
 
 @test "wait says why a job could not start" {

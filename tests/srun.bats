@@ -151,6 +151,12 @@ explains() {
     equal "$(grep -x "step\|lived" plain | xargs) $(grep -c '^step' script)" "step lived 0"
 }
 
+@test "on whole nodes without a count, mpirun takes every core and srun one for each node" {
+    start_pool
+    must salloc -N2 --exclusive -c2 sh -c 'echo $SLURM_TASKS_PER_NODE; srun echo s; mpirun echo m'
+    printed "2(x2)|m|m|m|m|s|s"
+}
+
 @test "the batch and hybrid examples run" {
     need mpicc.openmpi
     build_once hello mpicc.openmpi "$MUSTER_SOURCE/examples/hello.c"

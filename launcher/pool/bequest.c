@@ -1,6 +1,7 @@
 #include "launcher/pool/bequest.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/env.h"
 #include "base/memory.h"
@@ -10,7 +11,8 @@
 char *bequest_make(const struct request *job)
 {
     json_t *options =
-        json_pack("{si so so sI}", "cores", job->parts->cores, "wishes",
+        json_pack("{si sb so so sI}", "cores", job->parts->cores, "is_counted",
+                  job->shape.ranks || job->shape.ranks_per_node, "wishes",
                   wire_from_strv(&job->wishes), "network", wire_from_text(job->network),
                   "registered_memory", (json_int_t)job->registered_memory);
     char *text = xcheck(json_dumps(options, JSON_COMPACT));
@@ -37,4 +39,15 @@ int bequest_take(struct request *step, struct error *error)
     /* A step sees its job's devices without taking them, so that several can run at once. */
     env_remove(&wishes, (const char *[]){"gres", step->wish.gpus ? "gpus-per-task" : NULL, NULL});
     return request_put_wishes_first(step, &wishes, error);
+}
+
+int bequest_slot_cores(const struct strv *env)
+{
+    const char *text = env_get(env, BEQUEST_VARIABLE);
+    json_t *options = text ? json_loads(text, 0, NULL) : NULL;
+    int cores =
+        !options || wire_bool(options, "is_counted") ? 0 : MAX(wire_int(options, "cores"), 1);
+
+    json_decref(options);
+    return cores;
 }

@@ -11,3 +11,7 @@ char *bequest_make(const struct request *job);
 
 /* Applies this process's variable, if it has one. */
 int bequest_take(struct request *step, struct error *error);
+
+/* The cores of each slot of a job that has named no count of ranks, from its environment; else 0.
+ */
+int bequest_slot_cores(const struct strv *env);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/env.h"
 #include "base/hostrange.h"
@@ -9,6 +10,7 @@
 #include "base/wire.h"
 #include "launcher/dialect/mpirun/stock.h"
 #include "launcher/dialect/slurm/variables.h"
+#include "launcher/pool/bequest.h"
 #include "launcher/pool/protocol.h"
 
 /* Returns their sum. */
@@ -47,8 +49,28 @@ void surroundings_describe(const char *id, const char *partition, const json_t *
     free(list);
 }
 
+/* A job that has taken whole nodes without a count has room for a rank on each core. */
+static void export_slots(struct strv *env)
+{
+    const char *tasks = env_get(env, "MUSTER_TASKS_PER_NODE");
+    size_t nodes = tasks ? strtoul(env_get(env, "MUSTER_NNODES"), NULL, 10) : 0;
+    int *slots = xcalloc(nodes + 1, sizeof *slots);
+    int each = bequest_slot_cores(env);
+
+    if (tasks && hostrange_parse_counts(each ? env_get(env, "MUSTER_CORES_PER_NODE") : tasks, slots,
+                                        nodes)) {
+        for (size_t i = 0; each && i < nodes; i++)
+            slots[i] = MAX(slots[i] / each, 1);
+        char *text = hostrange_format_counts(slots, nodes);
+        env_set(env, "MUSTER_SLOTS_PER_NODE", "%s", text);
+        free(text);
+    }
+    free(slots);
+}
+
 void surroundings_complete(const char *folder, struct strv *env)
 {
+    export_slots(env);
     const char *dialect = env_get(env, SURROUNDINGS_DIALECT_VARIABLE);
 
     if (dialect && strcmp(dialect, "srun") == 0)

@@ -133,6 +133,9 @@ static void fit_to_job(struct call *call, const struct holding *holding)
     }
     if (!ranks && !call->ranks_per_node && call->cores)
         ranks = call->programs->ranks = (int)MAX(room, 1);
+    else if (!ranks && !call->ranks_per_node && !names_hosts(call->programs) &&
+             holding->has_spare_slots)
+        ranks = call->programs->ranks = (int)MIN(slots, INT_MAX);
     if (!call->cores && (exceeds_slots || ranks > slots))
         call->cores = 1; /* and not the job's own -c */
     if (call->cores <= 1 && (exceeds_cores || ranks > room) && !line_get(call->line, "hint") &&

@@ -1,6 +1,7 @@
 #include "launcher/dialect/mpirun/holding.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -20,8 +21,10 @@ bool holding_read(struct holding *holding, const struct strv *env)
     size_t count = holding->nodes.count;
     holding->ranks = xcalloc(count + 1, sizeof(int));
     holding->cores = xcalloc(count + 1, sizeof(int));
-    return count > 0 &&
-           hostrange_parse_counts(env_get(env, "MUSTER_TASKS_PER_NODE"), holding->ranks, count) &&
+    const char *slots = env_get(env, "MUSTER_SLOTS_PER_NODE");
+    const char *tasks = env_get(env, "MUSTER_TASKS_PER_NODE");
+    holding->has_spare_slots = slots && tasks && strcmp(slots, tasks) != 0;
+    return count > 0 && hostrange_parse_counts(slots, holding->ranks, count) &&
            hostrange_parse_counts(env_get(env, "MUSTER_CORES_PER_NODE"), holding->cores, count);
 }
 

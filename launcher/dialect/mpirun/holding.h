@@ -5,8 +5,9 @@
 
 struct holding {
     struct strv nodes;
-    int *ranks; /* on each */
+    int *ranks; /* for which each has slots */
     int *cores;
+    bool has_spare_slots; /* more than the ranks of the job's own shape */
 };
 
 /* Returns whether there is such a job. Release it in either case. */
