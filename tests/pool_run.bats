@@ -195,6 +195,19 @@ kill_musterd() {
     contains "$output" "n1 and localhost are the same machine"
 }
 
+@test "agents take the topology from their daemon, and still keep to their cores" {
+    muster pool start 3>&-
+    allocate -n 1 sh -c 'muster run grep Cpus_allowed_list /proc/self/status'
+    [[ $output =~ :[[:space:]][0-9]+$ ]]
+    need strace
+    run strace -f -e trace=openat muster run true
+    blueprint=$(grep -o -m 1 '/dev/shm/[^"]*/blueprint-[0-9a-f]*' <<<"$output")
+    lacks "$output" /cache/index
+    [[ -e $blueprint ]]
+    muster pool stop
+    eventually test ! -e "${blueprint%/*}"
+}
+
 @test "wait says why a job could not start" {
     start_pool 1
     run timeout 30 muster batch --wait -o /dev/null/out --wrap true
