@@ -133,6 +133,9 @@ static int check_texts(json_t *terms, struct error *error)
 
     if (strlen(wire_name(terms, "name")) > MOST_NAME_BYTES)
         return error_set(error, "a job's name can have at most %d bytes", MOST_NAME_BYTES);
+    /* PostgreSQL refuses to index a long one, and all later records would wait behind it. */
+    if (strlen(wire_name(terms, "account")) > MOST_NAME_BYTES)
+        return error_set(error, "a job's account can have at most %d bytes", MOST_NAME_BYTES);
     json_object_foreach (terms, key, value) {
         if (json_string_length(value) > MOST_TEXT_BYTES && strcmp(key, "dependency") != 0)
             return error_set(error, "a job's %s can have at most %d bytes", key, MOST_TEXT_BYTES);

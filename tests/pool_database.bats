@@ -150,6 +150,16 @@ knows() {
     equal "$(jq -s '[.[].rows[]?] | length' <<<"$output")" 1200
 }
 
+@test "an account too long for the database's index is refused, and holds back no records" {
+    start_server
+    configure "${DATABASE[@]}"
+    try_as alice batch -W -A "$(head -c 6000 /dev/urandom | base64 -w 0)" --wrap true
+    local refusal="$status $stderr"
+    submit_as bob -W -A "$(head -c 768 /dev/urandom | base64 -w 0)" --wrap true
+    all_is_sent main
+    equal "$refusal" "125 muster: a job's account can have at most 1024 bytes"
+}
+
 @test "controllers create the schema at once, and refuse a newer one" {
     start_server
     start_cluster other n2 n2
