@@ -145,6 +145,13 @@ no_job_is_left() {
 
     rm epilog.fails
     must nodes resume n2
+    submit_as bob -o /dev/null --wrap 'touch began; sleep 1000'
+    eventually test -e began
+    kill -KILL "$(pgrep -n -x muster-guard -P "$(<"$SITE_DIR/pids/hooks.n2.pid")")"
+    eventually is "$id" failed
+    shows nodes '.nodes[0] | [.state, .why[-22:]]' '["drained","its epilog has not run"]'
+
+    must nodes resume n2
     chmod 777 "$SITE_DIR/prolog"
     try_as bob batch --wait -o /dev/null --wrap true
     failed 125 "unsafe permissions"
@@ -196,6 +203,11 @@ no_job_is_left() {
     equal "$(<launch) $(<root/$cpu/scaling_governor)" "powersave ondemand"
     shows "acct 2" '.jobs[].energy_joules' 5
     shows nodes '.nodes[].load == 77' false
+
+    submit_as alice --cpu-freq powersave -o held --wrap "cat /$cpu/scaling_governor; sleep 1000"
+    eventually grep -qs powersave held
+    pgrep -x muster-guard -P "$(<"$SITE_DIR/pids/tuned.n3.pid")" | xargs kill -KILL
+    eventually grep -qx ondemand root/$cpu/scaling_governor
     remove_cluster tuned
     on n3 "umount /sys/class /${cpu%/*}"
 }

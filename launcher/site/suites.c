@@ -274,7 +274,9 @@ static void on_review(struct ev_loop *loop, ev_prepare *watcher, int events)
             staff_vacate(suites->staff, &suite->room);
         }
         if (suite->is_lost)
-            take_end(suite, &(struct guard_report){0});
+            take_end(suite, &(struct guard_report){
+                                .drains = suite->job && suites->charter->epilog,
+                                .text = "a job's guard has ended, and its epilog has not run"});
         else if (suite->is_over && !suite->is_ending && suite->works.count == 0)
             end(suite);
         else

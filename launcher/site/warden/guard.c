@@ -1,10 +1,12 @@
 #include "launcher/site/warden/guard.h"
 
+#include <glob.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,7 +14,6 @@
 #include "base/env.h"
 #include "base/memory.h"
 #include "base/queue.h"
-#include "launcher/agent/scratch.h"
 #include "launcher/process.h"
 #include "launcher/site/custody.h"
 #include "launcher/site/protocol.h"
@@ -22,11 +23,12 @@
 #include "launcher/usage/frequency.h"
 #include "topo/indexes.h"
 
+#define TUNING_FOLDER "%s/guard-%d-" /* the slot follows */
 #define PARTING_SECONDS 1.0 /* for runners whose links have closed, to remove their files */
 
 struct tuning {
     int slot;
-    struct scratch *scratch;
+    char *folder;
     struct frequency *frequency;
 };
 
@@ -91,14 +93,14 @@ static void tune(struct guard *guard, const struct guard_order *order, struct er
 {
     hwloc_bitmap_t cpus = xcheck(hwloc_bitmap_alloc());
     struct speed_request speed;
-    struct scratch *scratch = NULL;
 
     if (speed_parse(order->frequency, &speed, note) == 0 &&
-        indexes_parse(order->cpus, cpus, note) == 0 && (scratch = scratch_create(note))) {
+        indexes_parse(order->cpus, cpus, note) == 0) {
         struct tuning *tuning = xmalloc(sizeof *tuning);
+        char *folder = xasprintf(TUNING_FOLDER "%d", guard->setting->folder, getpid(), order->slot);
 
-        *tuning =
-            (struct tuning){order->slot, scratch, frequency_create(&speed, scratch_path(scratch))};
+        mkdir(folder, 0700); /* without it nothing is set, and the note says why */
+        *tuning = (struct tuning){order->slot, folder, frequency_create(&speed, folder)};
         queue_push(&guard->tunings, tuning);
         frequency_apply(tuning->frequency, cpus, note);
     }
@@ -115,8 +117,8 @@ static void restore(struct guard *guard, int slot)
             continue;
         queue_remove(&guard->tunings, tuning);
         frequency_destroy(tuning->frequency);
-        scratch_remove(tuning->scratch);
-        scratch_destroy(tuning->scratch);
+        rmdir(tuning->folder);
+        free(tuning->folder);
         free(tuning);
     }
 }
@@ -225,4 +227,19 @@ void guard_run(const struct guard_setting *setting, const struct confinement *co
     queue_release(&guard.tunings);
     identity_release(&guard.user);
     free(guard.path);
+}
+
+void guard_undo(const struct guard_setting *setting, pid_t guard)
+{
+    char *pattern = guard ? xasprintf(TUNING_FOLDER "*", setting->folder, guard)
+                          : xasprintf("%s/guard-*", setting->folder);
+    glob_t found = {0};
+
+    glob(pattern, GLOB_NOESCAPE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        frequency_restore(found.gl_pathv[i]);
+        rmdir(found.gl_pathv[i]);
+    }
+    globfree(&found);
+    free(pattern);
 }

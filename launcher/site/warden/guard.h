@@ -10,8 +10,12 @@ struct guard_setting {
     const char *node;
     char *muster; /* the program's path */
     char *home;   /* the warden's cgroup */
+    char *folder; /* root's own, where guards note the frequencies that they have changed */
 };
 
 /* Returns when the socket has closed, and nothing of its jobs is left. */
 void guard_run(const struct guard_setting *setting, const struct confinement *confinement,
                int socket);
+
+/* Restores the frequencies that a killed guard has left; with 0, those of all. */
+void guard_undo(const struct guard_setting *setting, pid_t guard);

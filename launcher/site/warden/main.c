@@ -18,7 +18,6 @@
 
 #include "base/env.h"
 #include "base/file.h"
-#include "launcher/agent/scratch.h"
 #include "launcher/options.h"
 #include "launcher/process.h"
 #include "launcher/protocol.h"
@@ -41,7 +40,6 @@ struct warden {
     pid_t daemon;
     int status;
     struct energy *energy;
-    char *energy_folder;
     ev_io orders;
     ev_io signals;
     ev_timer reading;
@@ -91,26 +89,19 @@ static void on_reading(struct ev_loop *loop, ev_timer *watcher, int events)
 {
     const struct warden *warden = watcher->data;
 
-    energy_publish(warden->energy, warden->energy_folder);
+    energy_publish(warden->energy, warden->setting.folder);
 }
 
-static int count_energy(struct warden *warden, struct ev_loop *loop, struct error *error)
+static void count_energy(struct warden *warden, struct ev_loop *loop)
 {
     warden->energy = energy_create(loop);
     if (!energy_is_counted(warden->energy))
-        return 0;
-    warden->energy_folder =
-        xasprintf(RUN_FOLDER "/%s-%s", warden->setting.charter->name, warden->node);
-    mkdir(RUN_FOLDER, 0755);
-    mkdir(warden->energy_folder, 0755);
-    if (custody_check(warden->energy_folder, 0, error) < 0)
-        return -1;
-    energy_publish(warden->energy, warden->energy_folder);
-    setenv(ENERGY_VARIABLE, warden->energy_folder, 1);
+        return;
+    energy_publish(warden->energy, warden->setting.folder);
+    setenv(ENERGY_VARIABLE, warden->setting.folder, 1);
     ev_timer_init(&warden->reading, on_reading, ENERGY_SECONDS, ENERGY_SECONDS);
     warden->reading.data = warden;
     ev_timer_start(loop, &warden->reading);
-    return 0;
 }
 
 /* In a new guard, this ends the loop. */
@@ -137,6 +128,7 @@ static void bury(const struct warden *warden, pid_t guard)
 {
     char *path = enclosure_path(warden->setting.home, guard);
 
+    guard_undo(&warden->setting, guard);
     enclosure_empty(path, 0);
     rmdir(path);
     free(path);
@@ -211,21 +203,26 @@ static int serve(struct warden *warden, const struct charter *charter, struct er
     gethostname(host, sizeof host - 1);
     warden->node = warden->node ? warden->node : xstrndup(host, strcspn(host, "."));
     warden->setting = (struct guard_setting){
-        charter, warden->node, xasprintf("%.*smuster", (int)(basename(own) - own), own)};
+        charter, warden->node, xasprintf("%.*smuster", (int)(basename(own) - own), own),
+        .folder = xasprintf(RUN_FOLDER "/%s-%s", charter->name, warden->node)};
     free(own);
     clean_environment(charter->path);
     umask(022);
     if (chdir("/") < 0)
         return error_system(error, "cannot change to /");
-    if ((charter->prolog && custody_check(charter->prolog, 0, error) < 0) ||
+    mkdir(RUN_FOLDER, 0755);
+    mkdir(warden->setting.folder, 0755);
+    if (custody_check(warden->setting.folder, 0, error) < 0 ||
+        (charter->prolog && custody_check(charter->prolog, 0, error) < 0) ||
         (charter->epilog && custody_check(charter->epilog, 0, error) < 0) ||
         !(warden->setting.home = enclosure_claim(charter, error)))
         return -1;
-    scratch_remove_abandoned(); /* which restores the frequencies of guards that were killed */
+    guard_undo(&warden->setting, 0);
 
     /* This kind of loop shares nothing with a forked child. */
     struct ev_loop *loop = ev_loop_new(EVBACKEND_POLL | EVFLAG_NOENV);
-    int result = count_energy(warden, loop, error) < 0 ? -1 : start_daemon(warden, loop, error);
+    count_energy(warden, loop);
+    int result = start_daemon(warden, loop, error);
     if (result == 0)
         ev_run(loop, 0);
     energy_destroy(warden->energy);
