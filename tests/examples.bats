@@ -59,6 +59,14 @@ run_examples() (
     equal "$(sort -u readme/ran | grep -c ' of 64$')" 64
 }
 
+@test "the README's picture" {
+    cd "$MUSTER_SOURCE"
+    local shown drawn
+    shown=$(sed -n '/^```console/,/^```$/{/^```/!p}' README.md)
+    drawn=$(bash -c "$(sed -n '1s/^\$ //p' <<<"$shown")")
+    contains "$drawn" "$(sed 1d <<<"$shown")"
+}
+
 @test "the examples of each command's page" {
     local page
     need jq
