@@ -77,6 +77,18 @@ no_job_is_left() {
     eventually no_job_is_left
 }
 
+@test "a job's shared memory and IPC objects are its own, and end with it" {
+    local left='ls /dev/shm | grep -v ^muster-; ipcs | grep ^0x' leave
+    for leave in 'touch /dev/shm/left' 'ipcmk -M 4096' 'ipcmk -S 1' 'ipcmk -Q'; do
+        must_as alice batch --wait -w n2 -o out --wrap "$leave >/dev/null; muster run sh -c '$left; :'"
+        has_lines 1 out
+        run as root@n2 sh -c "$left"
+        equal "$output" ""
+        must_as alice batch --wait -w n2 -o out --wrap "$left; :"
+        equal "$(<out)" ""
+    done
+}
+
 @test "an array's tasks share runners, and two users never do" {
     local user
     for user in alice bob; do

@@ -21,7 +21,8 @@ muster_warden_SOURCES = \
 	launcher/site/warden/enclosure.c launcher/site/warden/enclosure.h \
 	launcher/site/warden/guard.c launcher/site/warden/guard.h \
 	launcher/site/warden/identity.c launcher/site/warden/identity.h \
-	launcher/site/warden/main.c
+	launcher/site/warden/main.c \
+	launcher/site/warden/privacy.c launcher/site/warden/privacy.h
 muster_warden_LDADD = $(muster_LDADD)
 
 unitdir = $(prefix)/lib/systemd/system

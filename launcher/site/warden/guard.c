@@ -19,6 +19,7 @@
 #include "launcher/site/protocol.h"
 #include "launcher/site/warden/enclosure.h"
 #include "launcher/site/warden/identity.h"
+#include "launcher/site/warden/privacy.h"
 #include "launcher/usage/cgroup.h"
 #include "launcher/usage/frequency.h"
 #include "topo/indexes.h"
@@ -155,7 +156,7 @@ static void hire(const struct guard *guard, int link)
 static bool end(struct guard *guard, bool keeps)
 {
     const struct charter *charter = guard->setting->charter;
-    bool has_kept = keeps && !enclosure_has_strangers(guard->path);
+    bool has_kept = keeps && !enclosure_has_strangers(guard->path) && !privacy_has_remains();
     struct error trouble;
     int result =
         has_kept || enclosure_empty(guard->path, keeps ? 0 : PARTING_SECONDS) == 0
@@ -214,7 +215,8 @@ void guard_run(const struct guard_setting *setting, const struct confinement *co
     if (confinement->uid == 0 && !setting->charter->root_jobs)
         error_set(&guard.trouble, "it runs no jobs of root's, unless RootJobs is set");
     else if (identity_find(&guard.user, confinement->uid, &guard.trouble) == 0 &&
-             (guard.enclosure = enclosure_make(guard.path, confinement, &guard.trouble)) < 0)
+             (privacy_enter(&guard.trouble) < 0 ||
+              (guard.enclosure = enclosure_make(guard.path, confinement, &guard.trouble)) < 0))
         fail(&guard);
     for (int passed; orders_receive(socket, &order, sizeof order, &passed) == 0;) {
         order.job[sizeof order.job - 1] = order.frequency[sizeof order.frequency - 1] =
