@@ -89,6 +89,18 @@ no_job_is_left() {
     done
 }
 
+@test "jobs do not share the warden's session keyring, which systemd gives every service" {
+    need keyctl keyutils
+    keyctl new_session || lacking "the kernel's keyrings"
+    start_cluster keys n1 n2
+    export MUSTER_CLUSTERS=keys
+    must_as alice run sh -c 'keyctl add user ticket secret @s >/dev/null; keyctl print %user:ticket'
+    printed secret
+    try_as bob run keyctl print %user:ticket
+    remove_cluster keys
+    equal "$status $output" "1 "
+}
+
 @test "an array's tasks share runners, and two users never do" {
     local user
     for user in alice bob; do

@@ -1,7 +1,9 @@
 #include "launcher/site/warden/identity.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/keyctl.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
@@ -42,6 +44,14 @@ void identity_release(struct identity *identity)
     strv_release(&identity->env);
 }
 
+/* A session keyring passes through setuid(), and opens its keys to all who have it. The new one
+ * counts against root's quota. Where the call is barred, so are keys. */
+static bool leave_keyring(void)
+{
+    return syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) >= 0 || errno == ENOSYS ||
+           errno == EPERM;
+}
+
 /* `log` becomes its stderr. Nothing else that root has opened goes along. */
 void identity_become(const struct identity *identity, char *const *argv, int link, int log)
 {
@@ -51,7 +61,7 @@ void identity_become(const struct identity *identity, char *const *argv, int lin
     sigemptyset(&none);
     if (dup2(link, STDIN_FILENO) >= 0 && dup2(null, STDOUT_FILENO) >= 0 &&
         dup2(log < 0 ? null : log, STDERR_FILENO) >= 0 &&
-        syscall(SYS_close_range, 3, ~0U, 0) == 0 && setsid() >= 0 &&
+        syscall(SYS_close_range, 3, ~0U, 0) == 0 && setsid() >= 0 && leave_keyring() &&
         setgroups((size_t)identity->group_count, identity->groups) == 0 &&
         setresgid(identity->gid, identity->gid, identity->gid) == 0 &&
         setresuid(identity->uid, identity->uid, identity->uid) == 0 &&
