@@ -77,6 +77,30 @@ no_job_is_left() {
     eventually no_job_is_left
 }
 
+@test "a job's shared memory and IPC objects are its own, and end with it" {
+    local left='ls /dev/shm | grep -v ^muster-; ipcs | grep ^0x' leave
+    for leave in 'touch /dev/shm/left' 'ipcmk -M 4096' 'ipcmk -S 1' 'ipcmk -Q'; do
+        must_as alice batch --wait -w n2 -o out --wrap "$leave >/dev/null; muster run sh -c '$left; :'"
+        has_lines 1 out
+        run as root@n2 sh -c "$left"
+        equal "$output" ""
+        must_as alice batch --wait -w n2 -o out --wrap "$left; :"
+        equal "$(<out)" ""
+    done
+}
+
+@test "jobs do not share the warden's session keyring, which systemd gives every service" {
+    need keyctl keyutils
+    keyctl new_session || lacking "the kernel's keyrings"
+    start_cluster keys n1 n2
+    export MUSTER_CLUSTERS=keys
+    must_as alice run sh -c 'keyctl add user ticket secret @s >/dev/null; keyctl print %user:ticket'
+    printed secret
+    try_as bob run keyctl print %user:ticket
+    remove_cluster keys
+    equal "$status $output" "1 "
+}
+
 @test "an array's tasks share runners, and two users never do" {
     local user
     for user in alice bob; do
@@ -145,6 +169,13 @@ no_job_is_left() {
 
     rm epilog.fails
     must nodes resume n2
+    submit_as bob -o /dev/null --wrap 'touch began; sleep 1000'
+    eventually test -e began
+    kill -KILL "$(pgrep -n -x muster-guard -P "$(<"$SITE_DIR/pids/hooks.n2.pid")")"
+    eventually is "$id" failed
+    shows nodes '.nodes[0] | [.state, .why[-22:]]' '["drained","its epilog has not run"]'
+
+    must nodes resume n2
     chmod 777 "$SITE_DIR/prolog"
     try_as bob batch --wait -o /dev/null --wrap true
     failed 125 "unsafe permissions"
@@ -196,6 +227,11 @@ no_job_is_left() {
     equal "$(<launch) $(<root/$cpu/scaling_governor)" "powersave ondemand"
     shows "acct 2" '.jobs[].energy_joules' 5
     shows nodes '.nodes[].load == 77' false
+
+    submit_as alice --cpu-freq powersave -o held --wrap "cat /$cpu/scaling_governor; sleep 1000"
+    eventually grep -qs powersave held
+    pgrep -x muster-guard -P "$(<"$SITE_DIR/pids/tuned.n3.pid")" | xargs kill -KILL
+    eventually grep -qx ondemand root/$cpu/scaling_governor
     remove_cluster tuned
     on n3 "umount /sys/class /${cpu%/*}"
 }

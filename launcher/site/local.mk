@@ -21,7 +21,8 @@ muster_warden_SOURCES = \
 	launcher/site/warden/enclosure.c launcher/site/warden/enclosure.h \
 	launcher/site/warden/guard.c launcher/site/warden/guard.h \
 	launcher/site/warden/identity.c launcher/site/warden/identity.h \
-	launcher/site/warden/main.c
+	launcher/site/warden/main.c \
+	launcher/site/warden/privacy.c launcher/site/warden/privacy.h
 muster_warden_LDADD = $(muster_LDADD)
 
 unitdir = $(prefix)/lib/systemd/system
@@ -35,4 +36,4 @@ dist_man_MANS += man/musterd.8 man/muster-cluster.ini.5
 
 unit_tests += tests/unit/charter_test tests/unit/seal_test
 more_tests += tests/cluster.bats tests/cluster_guide.bats tests/cluster_trust.bats
-EXTRA_DIST += launcher/site/systemd tests/site.bash
+EXTRA_DIST += $(unit_DATA:=.in) tests/site.bash
