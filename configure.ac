@@ -37,7 +37,7 @@ AC_ARG_ENABLE([archives],
   [AS_HELP_STRING([--disable-archives], [link libev and Jansson as shared libraries])])
 AS_IF([test "$enable_archives" != no],
   [AC_CHECK_LIB([:libjansson.a], [json_object], [JANSSON_LIBS=-l:libjansson.a])
-   AC_CHECK_LIB([:libev.a], [ev_run], [EV_LIBS='-l:libev.a -lm'], [], [-lm])])
+   AC_CHECK_LIB([:libev.a], [ev_run], [EV_LIBS=-l:libev.a], [], [-lm])])
 dnl The shared libev also exports libevent's names, which libpmix must not get: libevent goes first.
 AS_IF([test -z "$EV_LIBS"],
   [AC_CHECK_LIB([event_core], [event_add], [:],
@@ -48,6 +48,7 @@ dnl libibverbs is not linked: Muster loads it where there is an adapter to ask.
 AC_CHECK_HEADER([infiniband/verbs.h], [],
   [MUSTER_MISSING([libibverbs], [libibverbs-dev], [rdma-core-devel])])
 AC_CHECK_FUNC([sigabbrev_np], [], [AC_MSG_ERROR([Muster needs Linux with glibc 2.32 or later])])
+AC_SEARCH_LIBS([floor], [m])
 AC_SEARCH_LIBS([openpty], [util])
 AC_SEARCH_LIBS([dladdr], [dl])
 
