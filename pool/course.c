@@ -211,6 +211,8 @@ void course_conclude(struct job *job, const json_t *outcome)
     doors_close(job);
     if (job->fate != JOB_PENDING)
         stop_children(job, job->fate, job->reason);
+    else if (outcome_state(job->outcome) == JOB_OUT_OF_MEMORY)
+        stop_children(job, JOB_OUT_OF_MEMORY, "memory");
     else
         stop_children(job, JOB_CANCELLED, "its job has ended");
     course_advance(job);

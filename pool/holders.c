@@ -16,6 +16,7 @@
 #define RETURN_SECONDS 60.0  /* for a holder whose link is lost */
 #define REVOKE_SECONDS 30.0  /* for one that has been told to end, beyond its grace */
 #define RELEASE_SECONDS 2.0  /* that a release waits for the job's other processes to go */
+#define CAUSE_SECONDS 0.5    /* that a killed step waits to learn what its job has died of */
 #define COLLECT_SECONDS 0.25 /* between looks at the outcomes, while a holder is away */
 
 struct holders {
@@ -30,6 +31,7 @@ struct hold {
     double deadline;       /* once it has been told to end; coming back does not move it */
     bool answered;         /* the caller has its grant */
     bool explained;        /* or knows why not */
+    bool has_left;         /* the caller has closed its link */
     struct call *releaser; /* awaits the job's end */
 };
 
@@ -54,8 +56,12 @@ static void on_limit(struct ev_loop *loop, ev_timer *watcher, int events)
 
 static void on_patience(struct ev_loop *loop, ev_timer *watcher, int events)
 {
-    answer_releaser(watcher->data);
-    course_abandon(watcher->data, JOB_CANCELLED, "the command that held it did not come back");
+    struct job *job = watcher->data;
+
+    answer_releaser(job);
+    course_abandon(job, JOB_CANCELLED,
+                   job->hold->has_left ? "cancelled"
+                                       : "the command that held it did not come back");
 }
 
 void holders_add(struct job *job)
@@ -190,10 +196,13 @@ void holders_lose(struct holders *holders, const struct client *client, bool lef
             continue;
         call_destroy(job->caller);
         job->caller = NULL;
-        if (left)
-            course_abandon(job, JOB_CANCELLED, "cancelled");
-        else
+        job->hold->has_left = left;
+        if (!left)
             holders_await(job);
+        else if (job_is_step(job) && job->told && job->fate == JOB_PENDING && !job->outcome)
+            set_timer(job, &job->hold->patience, CAUSE_SECONDS);
+        else
+            course_abandon(job, JOB_CANCELLED, "cancelled");
     }
 }
 

@@ -169,6 +169,15 @@ kill_musterd() {
     ((status != 0))
 }
 
+@test "a step that is killed with its job for memory is accounted so, and one killed alone is cancelled" {
+    start_pool 1
+    run timeout -k 2 30 muster batch -W --mem 50 --wrap "muster run sh -c 'head -c 300M /dev/zero | tail; sleep 100'"
+    equal "$status" 137
+    timeout -k 2 30 muster batch -W --wrap 'muster run sh -c "touch began; sleep 100" &
+        until [ -e began ]; do sleep 0.05; done; kill -KILL $!; muster run true'
+    accounted .state '["out_of_memory","out_of_memory","completed","cancelled","completed"]' --steps
+}
+
 @test "a launch that waits sits out a restart of musterd" {
     start_pool 1
     muster batch --wrap 'until [ -e go ]; do sleep 0.1; done; muster run echo step >step'
