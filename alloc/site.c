@@ -1,7 +1,9 @@
 #include "alloc/site.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/hostrange.h"
@@ -99,11 +101,12 @@ static const struct {
     const char *variable;
     const char *job_variable;
     int (*read)(struct hosts *hosts, const char *value, struct error *error);
+    const char *file_variable; /* names a file that is removed at the job's end */
 } sites[] = {
     [SITE_SLURM] = {"Slurm", "SLURM_JOB_NODELIST", "SLURM_JOB_ID", read_slurm},
-    [SITE_PBS] = {"PBS", "PBS_NODEFILE", "PBS_JOBID", read_node_file},
-    [SITE_LSF] = {"LSF", "LSB_MCPU_HOSTS", "LSB_JOBID", read_lsf},
-    [SITE_GRID_ENGINE] = {"Grid Engine", "PE_HOSTFILE", "JOB_ID", read_node_file},
+    [SITE_PBS] = {"PBS", "PBS_NODEFILE", "PBS_JOBID", read_node_file, "PBS_NODEFILE"},
+    [SITE_LSF] = {"LSF", "LSB_MCPU_HOSTS", "LSB_JOBID", read_lsf, "LSB_DJOB_HOSTFILE"},
+    [SITE_GRID_ENGINE] = {"Grid Engine", "PE_HOSTFILE", "JOB_ID", read_node_file, "PE_HOSTFILE"},
 };
 
 enum site_kind site_detect(void)
@@ -129,6 +132,18 @@ const char *site_job_id(void)
     enum site_kind kind = site_detect();
 
     return kind == SITE_NONE ? NULL : getenv(sites[kind].job_variable);
+}
+
+/* srun's second answer is for a job that Slurm has forgotten. */
+bool site_has_ended(const char *complaint)
+{
+    enum site_kind kind = site_detect();
+    const char *path = sites[kind].file_variable ? getenv(sites[kind].file_variable) : NULL;
+
+    if (kind == SITE_SLURM)
+        return (strstr(complaint, "Slurm job ") && strstr(complaint, " has expired")) ||
+               strstr(complaint, "Invalid job id specified");
+    return path && *path == '/' && access(path, F_OK) < 0 && errno == ENOENT;
 }
 
 struct hosts *site_hosts(enum site_kind kind, struct error *error)

@@ -17,6 +17,9 @@ const char *site_name(enum site_kind kind);
 /* What its manager calls the allocation, or NULL. It belongs to the environment. */
 const char *site_job_id(void);
 
+/* Whether it is known to be over. `complaint` is what a failed srun has said, or "". */
+bool site_has_ended(const char *complaint);
+
 /* The allocated hosts, each with its slots and capacity. The caller destroys them. */
 struct hosts *site_hosts(enum site_kind kind, struct error *error);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "alloc/site.h"
 #include "base/memory.h"
 #include "base/seal.h"
 #include "base/wire.h"
@@ -229,6 +230,16 @@ static void take_killed(struct member *member, const json_t *body)
         doors_forget(job, member->name);
 }
 
+/* Borrowed nodes are others' as soon as their allocation is over. */
+static void check_allocation(const struct member *member, const char *complaint)
+{
+    if (!wire_bool(member->settings, "borrowed") || closing_has_begun(member->pool->closing) ||
+        !site_has_ended(complaint))
+        return;
+    log_line("its allocation has ended");
+    closing_begin(member->pool->closing);
+}
+
 static void on_frame(void *context, struct frame *frame)
 {
     struct member *member = context;
@@ -248,6 +259,7 @@ static void on_frame(void *context, struct frame *frame)
     case POOL_LOAD:
         scheduler_set_load(pool->scheduler, member->name, wire_real(body, "load"));
         member_send(member, POOL_LOAD, json_object());
+        check_allocation(member, "");
         break;
     case POOL_DOOR:
         doors_answer(pool->doors, member->name, body);
@@ -309,6 +321,7 @@ static void on_broken(void *context, const char *why)
     doors_answer(pool->doors, member->name, NULL);
     scheduler_node_down(pool->scheduler, member->name, why);
     finish_joining(member);
+    check_allocation(member, why);
 }
 
 static void on_absence(struct ev_loop *loop, ev_timer *watcher, int events)

@@ -26,3 +26,15 @@ SCRIPT
     equal "$status $(xargs <<<"$output") $(<out)" "0 n1 2 n2 2 n3 2 1 n1 n2 n3 n2"
     eventually no_host_has_leftovers
 }
+
+@test "a pool stops with its allocation, and cancels what runs" {
+    cat >inside <<'SCRIPT'
+muster pool start
+muster batch -w n2 -o out --wrap 'hostname; sleep 1000'
+until [ -s out ]; do sleep 0.05; done
+SCRIPT
+    timeout -k 2 50 salloc -Q -N 2 bash -e inside 3>&-
+    eventually test ! -e "$MUSTER_POOL/address"
+    grep -q "its allocation has ended" "$MUSTER_POOL/log"
+    eventually no_host_has_leftovers
+}

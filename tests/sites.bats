@@ -46,6 +46,17 @@ takes_the_allocation() {
     takes_the_allocation "Grid Engine"
 }
 
+@test "a pool gives up an allocation's nodes when its node file goes" {
+    printf 'n2\nn3\n' >nodes
+    export PBS_NODEFILE=$PWD/nodes PBS_JOBID=1
+    muster pool start --rsh "$TESTBED_RSH" 3>&-
+    muster batch -o out --wrap 'hostname; sleep 1000'
+    eventually test -s out
+    rm nodes
+    eventually test ! -e "$MUSTER_POOL/address"
+    eventually no_host_has_leftovers
+}
+
 @test "a site's launcher that fails is quoted" {
     export LSB_MCPU_HOSTS='n2 2 n3 1'
     stand_in blaunch 'host=$1; shift; [ $host = n2 ] || { echo refused by the site >&2; exit 1; }'

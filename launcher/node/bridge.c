@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -47,6 +48,15 @@ static void close_inherited(int kept)
         closedir(folder);
 }
 
+/* Without cgroups, Slurm ends a step by its process group, which the daemon has left. */
+static void follow_step(void)
+{
+    const char *task = getenv("SLURM_TASK_PID");
+
+    if (task && strtol(task, NULL, 10) == getppid())
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
 /* Returns like fork(), but in the daemon only when that has run. The survey comes first, so that
  * its failure is told to musterd. */
 static pid_t start_daemon(const struct daemon_setting *setting, int listener, struct error *error)
@@ -57,6 +67,7 @@ static pid_t start_daemon(const struct daemon_setting *setting, int listener, st
     if (inventory && pid < 0)
         error_system(error, "cannot start the node's daemon");
     if (pid == 0) {
+        follow_step();
         setsid();
         let_go_of_stdio();
         close_inherited(listener);
