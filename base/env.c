@@ -1,6 +1,7 @@
 #include "base/env.h"
 
 #include <stdlib.h>
+#include <jansson.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -49,10 +50,34 @@ void env_set(struct strv *env, const char *name, const char *format, ...)
     free(value);
 }
 
+enum {
+FEW_ENTRIES = 32 /* for more, an index of the names pays */
+};
+
+
 void env_merge(struct strv *env, const struct strv *entries)
 {
-    for (size_t i = 0; i < entries->count; i++)
-        env_put(env, entries->items[i]);
+    if (entries->count <= FEW_ENTRIES) {
+        for (size_t i = 0; i < entries->count; i++)
+            env_put(env, entries->items[i]);
+        return;
+    }
+    json_t *places = json_object();
+    for (size_t i = env->count; i-- > 0;)
+        json_object_setn_new_nocheck(places, env->items[i], strcspn(env->items[i], "="), json_integer((json_int_t)i));
+    for (size_t i = 0; i < entries->count; i++) {
+        const char *entry = entries->items[i];
+        const json_t *place = json_object_getn(places, entry, strcspn(entry, "="));
+
+        if (place) {
+            free(env->items[json_integer_value(place)]);
+            env->items[json_integer_value(place)] = xstrdup(entry);
+        } else {
+            json_object_setn_new_nocheck(places, entry, strcspn(entry, "="), json_integer((json_int_t)env->count));
+            strv_add(env, entry);
+        }
+    }
+    json_decref(places);
 }
 
 bool env_entry_matches(const char *entry, const char *const *patterns)

@@ -11,3 +11,4 @@ bench: all
 
 mostlyclean-local:
 	rm -f $(EXTRA_PROGRAMS)
+EXTRA_DIST += bench/growth.bash

@@ -1,5 +1,8 @@
 #include "base/env.h"
 #include "tests/unit/unit.h"
+#include "tests/unit/pace.h"
+
+#include <string.h>
 
 static void names_match_whole(void **state)
 {
@@ -43,12 +46,35 @@ static void patterns_remove_names_and_families(void **state)
     strv_release(&env);
 }
 
+static void merge_halves(int size)
+{
+    struct strv env = {0};
+    struct strv entries = {0};
+
+    for (int i = 0; i < size; i++) {
+        strv_addf(&env, "V%d=old", i);
+        strv_addf(&entries, "V%d=new", i + size / 2);
+    }
+    env_merge(&env, &entries);
+    assert_int_equal(env.count, size + size / 2);
+    for (size_t i = 0; i < env.count; i++)
+        assert_string_equal(strchr(env.items[i], '='), i < (size_t)size / 2 ? "=old" : "=new");
+    strv_release(&entries);
+    strv_release(&env);
+}
+
+static void long_lists_merge_in_linear_time(void **state)
+{
+    assert_linear(merge_halves, 40000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_match_whole),
         cmocka_unit_test(a_new_value_keeps_its_place),
         cmocka_unit_test(patterns_remove_names_and_families),
+cmocka_unit_test(long_lists_merge_in_linear_time),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

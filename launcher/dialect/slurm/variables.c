@@ -100,6 +100,19 @@ static void describe_lone_step(const char *pool_id, const char *launch, const ch
     free(id);
 }
 
+/* They reach the ranks even where the rest of the environment does not. */
+static void keep_callers(const struct strv *caller, struct strv *env)
+{
+    struct strv whole = {0};
+
+    for (size_t i = 0; i < caller->count; i++)
+        if (env_entry_matches(caller->items[i], (const char *[]){"SLURM_*", NULL}))
+            strv_add(&whole, caller->items[i]);
+    env_merge(&whole, env);
+    strv_release(env);
+    *env = whole;
+}
+
 /* A step may also join its job from outside. */
 static bool is_inside(const struct strv *caller, const char *step)
 {
@@ -114,14 +127,7 @@ void slurm_variables_of_step(const struct strv *caller, const char *pool_id, con
     const char *step = pool_id ? strchr(pool_id, '.') : NULL;
     char *hosts = hostrange_compress(&world->hosts);
 
-    /* They reach the ranks even where the rest of the environment does not. */
-    for (size_t i = 0; i < caller->count; i++) {
-        char *name = xstrndup(caller->items[i], strcspn(caller->items[i], "="));
-
-        if (strncmp(name, "SLURM_", strlen("SLURM_")) == 0 && !env_get(env, name))
-            env_put(env, caller->items[i]);
-        free(name);
-    }
+    keep_callers(caller, env);
     if (step && is_inside(caller, pool_id))
         slurm_variables_of_job(caller, env);
     else if (pool_id || !env_get(env, "SLURM_JOB_ID"))
