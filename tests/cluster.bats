@@ -131,6 +131,20 @@ no_job_is_left() {
     await_nodes main
 }
 
+@test "the result of a launch that has given up on the controller still arrives" {
+    as bob muster run -J late sh -c 'echo >began; until [ -e go ]; do sleep 0.05; done' 2>err 3>&- &
+    eventually test -s began
+    stop_controller main KILL
+    touch go
+    eventually grep -q "waiting up to" err
+    kill -TERM "$(pgrep -o -u bob -f '^muster run -J late')"
+    wait $!
+    start_controller main
+    await_nodes main
+    eventually eval '! pgrep -u bob -f "^muster run -J late"'
+    shows "acct -n late" '.jobs[].state' '"completed"'
+}
+
 @test "a node whose warden or daemon is killed ends its jobs, and comes back" {
     local victim
     for victim in muster-warden muster-node; do

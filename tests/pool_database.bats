@@ -187,6 +187,16 @@ knows() {
     await_site main '.database.why // "" | contains("password authentication failed")'
 }
 
+@test "a server whose certificate is not checked does not get the password itself" {
+    start_server
+    sed -i 's/scram-sha-256$/password/' "$SERVER/data/pg_hba.conf"
+    server restart
+    configure "${DATABASE[@]}"
+    await_site main '.database | .up or .why'
+    sed -i 's/password$/scram-sha-256/' "$SERVER/data/pg_hba.conf"
+    shows "pool status" '.database.why // "" | contains("channel binding")' true
+}
+
 @test "metrics are served only where the file asks for them" {
     need curl
     scrape() { run curl -sf --noproxy '*' -m 20 "http://127.0.0.1:9341/$1"; }

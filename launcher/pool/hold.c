@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -20,6 +21,7 @@
 #define FIRST_PAUSE 0.1
 #define LONGEST_PAUSE 3.0
 #define RELEASE_SECONDS 60.0 /* for which a result waits for a cluster's controller */
+#define COURIER_HOURS 24     /* and then in the background */
 
 struct hold {
     struct pool_link *link; /* NULL while musterd is away */
@@ -197,6 +199,24 @@ static bool is_interrupted(void)
     return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
 }
 
+/* The courier keeps no pipe or terminal, so nobody waits for it. */
+static bool send_courier(struct hold *hold, json_t *release)
+{
+    double deadline = route_clock() + COURIER_HOURS * 3600;
+    pid_t pid = fork();
+    sigset_t none;
+
+    if (pid != 0)
+        return pid > 0;
+    sigemptyset(&none);
+    if (daemon(1, 0) == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0) {
+        syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
+        for (; !hold->link && route_clock() < deadline; tell_again(hold, release))
+            sleep(1);
+    }
+    _exit(0);
+}
+
 /* A user can leave nothing in a cluster's state folder. */
 static void insist(struct hold *hold, json_t *release)
 {
@@ -209,7 +229,11 @@ static void insist(struct hold *hold, json_t *release)
         usleep((useconds_t)(2 * FIRST_PAUSE * 1e6));
         tell_again(hold, release);
     }
-    if (!hold->link)
+    if (hold->link)
+        return;
+    if (send_courier(hold, release))
+        fprintf(stderr, "muster: a process stays for up to %d hours to tell it\n", COURIER_HOURS);
+    else
         fprintf(stderr, "muster: the cluster will count %s as cancelled\n", hold_id(hold));
 }
 

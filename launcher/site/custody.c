@@ -1,6 +1,7 @@
 #include "launcher/site/custody.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -24,28 +25,33 @@ static int check_entry(const char *path, uid_t owner, struct error *error)
     return 0;
 }
 
+/* Each link is followed, since the way may pass through another's folder and leave it again. */
 static int check_way(const char *path, uid_t owner, struct error *error)
 {
     int result = check_entry("/", owner, error);
 
     for (const char *end = path; result == 0 && *end;) {
         char *part = xstrndup(path, (size_t)((end = strchrnul(end + 1, '/')) - path));
+        char target[PATH_MAX] = "";
 
         result = check_entry(part, owner, error);
+        if (result == 0 && readlink(part, target, sizeof target - 1) > 0) {
+            char *next = xasprintf("%.*s%s", *target == '/' ? 0 : (int)(basename(part) - part),
+                                   part, target);
+
+            result = check_way(next, owner, error);
+            free(next);
+        }
         free(part);
     }
     return result;
 }
 
+/* The first look rules out a loop of links. */
 int custody_check(const char *path, uid_t owner, struct error *error)
 {
-    char *real = realpath(path, NULL);
-    int result = !real                               ? error_system(error, "cannot find %s", path)
-                 : check_way(path, owner, error) < 0 ? -1
-                                                     : check_way(real, owner, error);
-
-    free(real);
-    return result;
+    return stat(path, &(struct stat){0}) < 0 ? error_system(error, "cannot find %s", path)
+                                             : check_way(path, owner, error);
 }
 
 /* Whoever could replace the socket could vouch for anybody. munged itself checks its key. */

@@ -55,13 +55,17 @@ static int explain(const struct postgres *postgres, struct error *error)
 
 static int connect_to(struct postgres *postgres, const struct config_database *settings, const char *password, struct error *error)
 {
+    const char *mode = settings->ssl_mode ? settings->ssl_mode : "require";
+    /* Or libpq would hand the password itself to whoever answers on the port and asks for it. */
+    bool binds = password && strcmp(mode, "require") == 0 && !strchr("/@", *settings->host);
     const char *const pairs[][2] = {
         {"host", settings->host},
         {"port", settings->port},
         {"dbname", settings->name ? settings->name : DEFAULT_NAME},
         {"user", settings->user},
         {"password", password},
-        {"sslmode", settings->ssl_mode ? settings->ssl_mode : "require"},
+        {"sslmode", mode},
+        {"channel_binding", binds ? "require" : NULL},
         {"sslrootcert", settings->ssl_root_cert},
         {"client_encoding", "UTF8"},
         {"application_name", "musterd"},
