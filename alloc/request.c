@@ -116,6 +116,7 @@ void request_destroy(struct request *request)
     strv_release(&request->rsh);
     free(request->plan);
     free(request->name);
+    free(request->clusters);
     free(request->partition);
     free(request->reservation);
     free(request->account);

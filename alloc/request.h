@@ -57,6 +57,7 @@ struct request {
 
     /* What only a pool needs to know. */
     char *name;
+    char *clusters;
     char *partition;
     char *reservation;
     char *account;

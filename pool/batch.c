@@ -8,7 +8,6 @@
 #include "base/wire.h"
 #include "launcher/pool/protocol.h"
 #include "launcher/pool/surroundings.h"
-#include "launcher/site/protocol.h"
 #include "pool/course.h"
 #include "pool/doors.h"
 #include "pool/folder.h"
@@ -27,11 +26,9 @@ static json_t *list_variables(const struct job *job, const json_t *terms)
     char *name = wire_text(terms, "name");
     char *folder = folder_path(job->pool->folder, NULL);
 
-    surroundings_describe(id_format(job->id).text, job->partition, job->grant, &env);
+    surroundings_describe(id_format(job->id).text, job->pool->cluster, job->partition, job->grant, &env);
     env_set(&env, "MUSTER_JOB_NAME", "%s", name);
-    if (job->pool->cluster)
-        env_set(&env, SITE_CLUSTER_VARIABLE, "%s", job->pool->cluster);
-    else
+    if (!job->pool->cluster)
         env_set(&env, POOL_VARIABLE, "%s", folder);
     if (job->parent) {
         env_set(&env, "MUSTER_ARRAY_JOB_ID", "%lld", (long long)job->id.number);
@@ -57,8 +54,6 @@ void batch_send(struct job *job)
         return;
     }
     json_t *terms = job_terms(job);
-    if (job->pool->cluster && wire_real(terms, "grace") > SITE_MOST_GRACE)
-        json_object_set_new(terms, "grace", json_real(SITE_MOST_GRACE));
     job->told = true;
     member_send(node, POOL_RUN,
                 json_pack("{so sI si so ss sO so sf sO* sO* sO* sO*}", "id", id_to_json(job->id),

@@ -140,8 +140,9 @@ static char *compose_query(const struct filter *filter)
 struct filter *filter_create(const json_t *body, bool live, struct error *error)
 {
     struct filter *filter = xmalloc(sizeof *filter);
+    struct id before = {wire_int64(body, "from"), ID_NONE - 1, 0};
 
-    *filter = (struct filter){.values = id_to_row((struct id){0}),
+    *filter = (struct filter){.values = id_to_row(before),
                               .nodes = json_object(),
                               .steps = wire_bool(body, "steps"),
                               .live = live};

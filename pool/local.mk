@@ -1,5 +1,6 @@
 bin_PROGRAMS += musterd
 musterd_SOURCES = \
+	pool/access.c pool/access.h \
 	pool/admission.c pool/admission.h \
 	pool/batch.c pool/batch.h \
 	pool/bookings.c pool/bookings.h \
@@ -9,6 +10,7 @@ musterd_SOURCES = \
 	pool/course.c pool/course.h \
 	pool/dependency.c pool/dependency.h \
 	pool/doors.c pool/doors.h \
+	pool/entitlement.c pool/entitlement.h \
 	pool/filter.c pool/filter.h \
 	pool/folder.c pool/folder.h \
 	pool/holders.c pool/holders.h \
@@ -22,6 +24,7 @@ musterd_SOURCES = \
 	pool/member.c pool/member.h \
 	pool/members.c pool/members.h \
 	pool/outcome.c pool/outcome.h \
+	pool/people.c pool/people.h \
 	pool/progress.c pool/progress.h \
 	pool/reach.c pool/reach.h \
 	pool/recovery.c pool/recovery.h \
@@ -32,6 +35,8 @@ musterd_SOURCES = \
 	pool/store.c pool/store.h \
 	pool/tasks.c pool/tasks.h \
 	pool/tether.c pool/tether.h \
+	pool/turns.c pool/turns.h \
+	pool/usage.c pool/usage.h \
 	pool/waits.c pool/waits.h \
 	pool/main.c pool/state.h
 musterd_LDADD = libschedule.a $(muster_LDADD) $(SQLITE_LIBS) $(INIH_LIBS) -lm

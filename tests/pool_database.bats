@@ -7,44 +7,7 @@ load helpers
 load pool
 load site
 load pool_site
-
-SERVER=${SITE_DIR:-}/postgres
-PATH=$PATH:$(pg_config --bindir 2>/dev/null || :)
-DATABASE=('[database]' 'Host = n2' 'User = muster' "PasswordFile = $SERVER/password")
-
-# carol runs the server.
-server() {
-    as carol@n2 env -u TEST_MARK pg_ctl -s -D "$SERVER/data" -l "$SERVER/data/log" "$@" 3>&-
-}
-
-sql() {
-    psql -qAtX -v ON_ERROR_STOP=1 -h "$SERVER/data" -U "${ROLE:-carol}" -d "${2:-muster}" -c "$1"
-}
-
-gives() {
-    [[ $(sql "$1" 2>&1) == "$2" ]]
-}
-
-start_server() {
-    need initdb postgresql
-    need openssl
-    if [[ ! -e $SERVER ]]; then
-        install -d -o carol "$SERVER/data"
-        install -m 600 -o muster <(printf "it's secret\r\n") "$SERVER/password"
-        as carol initdb -N -E UTF8 --auth-local trust --auth-host scram-sha-256 "$SERVER/data" >/dev/null
-        as carol openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=n2 \
-            -keyout "$SERVER/data/server.key" -out "$SERVER/data/server.crt" 2>/dev/null
-        install -m 644 "$SERVER/data/server.crt" "$SERVER"
-        printf '%s\n' "listen_addresses = 'n2'" "unix_socket_directories = '$SERVER/data'" 'ssl = on' \
-            >>"$SERVER/data/postgresql.conf"
-        echo 'hostssl all all samenet scram-sha-256' >>"$SERVER/data/pg_hba.conf"
-    fi
-    server start
-    sql 'DROP DATABASE IF EXISTS muster' postgres
-    sql 'DROP ROLE IF EXISTS muster' postgres
-    sql "CREATE ROLE muster LOGIN PASSWORD 'it''s secret'" postgres
-    sql 'CREATE DATABASE muster OWNER muster' postgres
-}
+load database
 
 teardown() {
     [[ ${SITE_DIR:-} ]] || return 0
@@ -57,16 +20,13 @@ teardown() {
     start_cluster main n1 n1,n2
 }
 
-all_is_sent() {
-    await_site "$1" '.database | .up and .unsent == 0'
-}
-
 knows() {
     ask_as bob clusters '{}'
     [[ $(jq -r '.rows[]? | "\(.name):\(.address)"' <<<"$output" | xargs) == "$1" ]]
 }
 
 @test "clusters register and send their records, which users read through their own" {
+    need initdb postgresql
     start_server
     submit_as alice -W -J $'it\'s "ü" \\ \xff' -A lab -o secret --wrap 'muster run true; exit 0'
     ask_as alice records '{}'
@@ -109,6 +69,7 @@ knows() {
 
 @test "records wait while the database is down or hung, and each arrives once" {
     local sums='[.[] | [1, .user_seconds * 1000, .end_time - .start_time]] | transpose | map(add * 10 | round)' local_sums
+    need initdb postgresql
     start_server
     configure "${DATABASE[@]}"
     submit_as alice -a 1-20 -o /dev/null -W --wrap true
@@ -134,6 +95,7 @@ knows() {
 }
 
 @test "a long report comes whole, and a holder's odd outcome blocks nothing" {
+    need initdb postgresql
     start_server
     configure "${DATABASE[@]}"
     ask_as alice hold '{"name": "a\u0000b", "token": "t", "time_limit": 1e300}' release '{"id": "1", "token": "t",
@@ -151,6 +113,7 @@ knows() {
 }
 
 @test "controllers create the schema at once, and refuse a newer one" {
+    need initdb postgresql
     start_server
     start_cluster other n2 n2
     write_cluster main n1 n1,n2 'Default = yes' "${DATABASE[@]}"
@@ -164,6 +127,7 @@ knows() {
 }
 
 @test "a password that others could read is refused, and a wrong one is named" {
+    need initdb postgresql
     start_server
     install -m 640 -o muster <(echo wrong) "$SERVER/wrong"
     write_cluster main n1 n1,n2 '[database]' 'Host = n2' "PasswordFile = $SERVER/wrong"

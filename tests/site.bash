@@ -93,12 +93,16 @@ remove_cluster() {
 
 # start_controller NAME: returns when it answers. Its log is log/NAME.log.
 start_controller() {
+    launch_controller "$1"
+    await_site "$1" true
+}
+
+launch_controller() {
     local host
     host=$(sed -n 's/^Controller = //p' "$MUSTER_CONFIG_DIR/$1.ini")
     # shellcheck disable=SC2016 # the inner shell expands them
     as "muster@$host" setsid -f env -u TEST_MARK sh -c 'cd /; echo $$ >&4; exec musterd --cluster "$0" 4>&-' \
         "$MUSTER_CONFIG_DIR/$1.ini" </dev/null >>"$SITE_DIR/log/$1.log" 2>&1 3>&- 4>"$SITE_DIR/pids/$1.controller.pid"
-    await_site "$1" true
 }
 
 # start_node NAME HOST: its log is log/NAME.HOST.log.

@@ -8,6 +8,7 @@ enum {
 };
 
 OPTION_TEXT(set_name, request, name)
+OPTION_TEXT(set_clusters, request, clusters)
 OPTION_TEXT(set_partition, request, partition)
 OPTION_TEXT(set_reservation, request, reservation)
 OPTION_TEXT(set_account, request, account)
@@ -26,6 +27,8 @@ static int set_priority(void *request, const char *value, struct error *error)
 const struct option_row pool_option_rows[] = {
     {.help = "In a pool"},
     {"job-name", 'J', "NAME", "call the job so", set_name},
+    {"clusters", 'M', "LIST", "run on the one of these, or of all, that starts it first", set_clusters},
+    {"cluster", 0, "LIST", NULL, set_clusters},
     {"partition", 'p', "NAME", "use that partition's nodes", set_partition},
     {"reservation", 0, "NAME", "run inside that reservation", set_reservation},
     {"account", 'A', "NAME", "charge that account", set_account},

@@ -21,6 +21,7 @@
 #include "launcher/options.h"
 #include "launcher/pattern.h"
 #include "launcher/pool/protocol.h"
+#include "launcher/pool/clusters.h"
 
 #define DEFAULT_WARNING_LEAD 60
 
@@ -502,6 +503,8 @@ int run_options_complete(struct request *request, struct error *error)
         return error_set(error, "--plan: %s", error->text);
     if (request->within)
         setenv(POOL_JOB_VARIABLE, request->within, 1);
+    if (request->clusters && clusters_choose(request->clusters, error) < 0)
+        return error_set(error, "--clusters: %s", error->text);
     complete_for_cards(request);
     if (request->rsh.count == 0 && rsh && *rsh && set_rsh(request, rsh, error) < 0)
         return error_set(error, "MUSTER_RSH: %s", error->text);

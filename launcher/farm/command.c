@@ -69,6 +69,7 @@ static int parse_options(struct farm_order *order, int argc, char **argv, struct
         {"node-timeout", 0, "SECONDS", "give up on a silent node (default 300)"},
         {.help = "In a pool"},
         {"job-name", 'J', "NAME", "call the farm so"},
+        {"clusters", 'M', "LIST", "run on the one of these, or of all, that starts it first"},
         {"partition", 'p', "NAME", "use that partition's nodes"},
         {"reservation", 0, "NAME", "run inside that reservation"},
         {"priority", 0, "N", "start before jobs with less (default 0)"},

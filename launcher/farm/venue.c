@@ -118,7 +118,8 @@ static void size_demand(struct demand *demand, const struct request *request, co
 
 json_t *venue_survey_pool(const struct request *request, struct error *error)
 {
-    struct pool_link *link = pool_link_open(error);
+    struct demand seat = {.cores = request->parts->cores};
+    struct pool_link *link = hold_choose(request, &seat, error) < 0 ? NULL : pool_link_open(error);
     json_t *nodes = json_array();
     json_t *status =
         link ? pool_link_ask(link, POOL_STATUS, json_object(), NULL, 0, NULL, NULL, error) : NULL;
@@ -206,7 +207,7 @@ int venue_open(struct venue *venue, struct request *request, int most, struct er
         return open_pool(venue, request, most, error);
     if (request->partition || request->reservation)
         return error_set(error, "--partition and --reservation need a pool, and none is running");
-    return open_hosts(venue, request, error);
+    return lease_refuse_options(request, error) < 0 ? -1 : open_hosts(venue, request, error);
 }
 
 void venue_close(struct venue *venue, json_t *outcome)

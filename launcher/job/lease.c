@@ -32,6 +32,8 @@ bool lease_applies(void)
 
 int lease_refuse_options(const struct request *request, struct error *error)
 {
+    if (request->clusters)
+        return error_set(error, getenv("MUSTER_RANK") ? "--clusters: what a rank launches stays on its node" : "--clusters: this host knows no cluster");
     if (!request->partition && !request->reservation && !request->within)
         return 0;
     return error_set(error, "%s takes a pool, which 'muster pool start' makes",
@@ -107,6 +109,7 @@ static void adopt_terms(struct request *request, const struct hold *hold)
         request->time_limit = hold_time_limit(hold);
     env_set(&request->env, POOL_JOB_VARIABLE, "%s", job);
     env_set(&request->env, POOL_VARIABLE, "%s", folder);
+    env_set(&request->env, SITE_HOME_VARIABLE, "%s", hold_cluster(hold) ? hold_cluster(hold) : "");
     if (hold_cluster(hold))
         env_set(&request->env, SITE_CLUSTER_VARIABLE, "%s", hold_cluster(hold));
     free(folder);

@@ -16,6 +16,7 @@
 #include "launcher/pool/route.h"
 #include "launcher/protocol.h"
 #include "launcher/tree/roll.h"
+#include "launcher/pool/clusters.h"
 
 #define FIRST_PAUSE 0.1
 #define LONGEST_PAUSE 3.0
@@ -24,6 +25,7 @@
 struct hold {
     struct pool_link *link; /* NULL while musterd is away */
     char *cluster;          /* or NULL */
+    bool was_picked; /* from several */
     char *frequency;
     char *token;
     json_t *granted; /* the reply */
@@ -57,7 +59,7 @@ static void take_news(void *context, struct frame *frame)
     char **kept = frame_type(frame) == POOL_REVOKE ? &hold->revocation : &hold->waiting_for;
 
     if (frame_type(frame) == POOL_WAITING && (!*kept || strcmp(*kept, text) != 0))
-        fprintf(stderr, "muster: %s waits: %s\n", wire_name(frame_body(frame), "id"), text);
+        fprintf(stderr, "muster: %s%s%s waits: %s\n", wire_name(frame_body(frame), "id"), hold->was_picked ? " on " : "", hold->was_picked ? hold->cluster : "", text);
     free(*kept);
     *kept = text;
 }
@@ -92,14 +94,13 @@ static void resume(struct hold *hold)
     json_decref(reply);
 }
 
-static json_t *describe(const struct hold *hold, const struct request *request,
-                        const struct demand *demand)
+static json_t *describe(const char *token, const struct request *request, const struct demand *demand)
 {
-    const char *program =
-        request->parts->argv.count ? basename(request->parts->argv.items[0]) : NULL;
+    const char *command = request->parts->argv.count ? request->parts->argv.items[0] : NULL;
+    const char *program = command ? basename(command) : NULL;
     const char *within = getenv(POOL_JOB_VARIABLE);
 
-    return json_pack("{ss so so sf so so so so si sb ss*}", "token", hold->token, "name",
+    return json_pack("{ss* so so so so sf so so so so si sb ss*}", "token", token, "command", wire_from_text(command), "directory", wire_from_text(request->parts->directory), "name",
                      wire_from_text(request->name ? request->name : program), "demand",
                      demand_to_json(demand), "time_limit", request->time_limit, "partition",
                      wire_from_text(request->partition), "reservation",
@@ -133,12 +134,24 @@ static void await_grant(struct hold *hold, const struct request *request,
 
     do {
         pool_link_set_deadline(hold->link, deadline);
-        hold->granted = ask(hold, POOL_HOLD, describe(hold, request, demand), error);
+        hold->granted = ask(hold, POOL_HOLD, describe(hold->token, request, demand), error);
         if (!hold->link && deadline > 0 && route_clock() >= deadline) {
             error_set(error, "the resources have not come free in %g s", request->patience);
             return;
         }
     } while (!hold->link && await_pool(hold, error) == 0);
+}
+
+int hold_choose(const struct request *request, const struct demand *demand, struct error *error)
+{
+    const char *home = getenv(SITE_HOME_VARIABLE);
+
+    if (!getenv(POOL_JOB_VARIABLE))
+        return clusters_pick(describe(NULL, request, demand), error);
+    if (request->within || !home)
+        return 0;
+    clusters_enter(home);
+    return !clusters_leave_home(request->clusters) ? 0 : error_set(error, "inside a job, a launch stays in the job's own cluster; 'muster batch -M' reaches others");
 }
 
 struct hold *hold_take(const struct request *request, const struct demand *demand,
@@ -150,11 +163,15 @@ struct hold *hold_take(const struct request *request, const struct demand *deman
         error_set(error, "inside a job, the partition and the reservation are the job's own");
         return NULL;
     }
+    bool was_picked = !is_step && clusters_are_several();
+    if (hold_choose(request, demand, error) < 0)
+        return NULL;
     struct hold *hold = xcalloc(1, sizeof *hold);
+    hold->was_picked = was_picked;
     hold->token = token_create(32);
     hold->frequency = request->frequency ? xstrdup(request->frequency) : NULL;
     if ((hold->cluster = pool_cluster()))
-        setenv(SITE_CLUSTER_VARIABLE, hold->cluster, 1);
+        clusters_enter(hold->cluster);
     if ((hold->link = pool_link_open(error)) ||
         (is_step && !hold->cluster && !getenv(POOL_RELAY_VARIABLE) && await_pool(hold, error) == 0))
         await_grant(hold, request, demand, error);
@@ -261,6 +278,11 @@ const json_t *hold_grant(const struct hold *hold)
 const char *hold_cluster(const struct hold *hold)
 {
     return hold->cluster;
+}
+
+const char *hold_partition(const struct hold *hold)
+{
+    return json_string_value(json_object_get(hold->granted, "partition"));
 }
 
 double hold_time_limit(const struct hold *hold)

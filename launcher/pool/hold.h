@@ -7,9 +7,12 @@
 
 struct hold;
 
+/* Narrows the choice of clusters: to where the demand would start first, or inside a job, to the
+ * job's own. */
+int hold_choose(const struct request *request, const struct demand *demand, struct error *error);
+
 /* Blocks until the demand is granted, and says on stderr what it waits for. The request gives the
- * name, partition, reservation, priority, time limit and `immediate`. On a cluster it sets
- * SITE_CLUSTER_VARIABLE. */
+ * name, partition, reservation, priority, time limit and `immediate`. It calls hold_choose(). */
 struct hold *hold_take(const struct request *request, const struct demand *demand,
                        struct error *error);
 
@@ -22,6 +25,8 @@ const char *hold_id(const struct hold *hold);
 const json_t *hold_grant(const struct hold *hold);
 /* The name of the cluster, or NULL for a user's own pool. */
 const char *hold_cluster(const struct hold *hold);
+/* The job's, or NULL. */
+const char *hold_partition(const struct hold *hold);
 /* In seconds from the grant; 0 for none. */
 double hold_time_limit(const struct hold *hold);
 

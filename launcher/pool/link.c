@@ -15,6 +15,8 @@
 #include "base/wire.h"
 #include "launcher/pool/route.h"
 #include "launcher/site/approach.h"
+#include "launcher/pool/clusters.h"
+#include "launcher/pool/canvass.h"
 
 enum {
     CLUSTER_SECONDS = 10,     /* for a controller to admit a command */
@@ -82,8 +84,13 @@ char *pool_cluster(void)
 {
     if (is_switched_off())
         return NULL;
-    if (variable(SITE_CLUSTER_VARIABLE))
-        return xstrdup(variable(SITE_CLUSTER_VARIABLE));
+    struct strv names = {0};
+    if (clusters_split(variable(SITE_CLUSTER_VARIABLE), &names))
+        charter_list(&names);
+    char *chosen = names.count ? strv_join(&names, ",") : NULL;
+    strv_release(&names);
+    if (chosen)
+        return chosen;
     if (variable(POOL_RELAY_VARIABLE) || variable(POOL_VARIABLE) || site_job_id())
         return NULL;
     char *name = charter_default_name();
@@ -268,16 +275,22 @@ struct pool_link *pool_link_open_cluster(const struct charter *charter, double s
     return link;
 }
 
+/* A job waits for its own cluster, but not for others. */
 static struct pool_link *open_named(const char *name, bool waits, struct error *error)
 {
-    struct charter *charter = charter_find(name, error);
-    double deadline = route_clock() + (waits && variable(POOL_JOB_VARIABLE) ? AWAY_SECONDS : 0);
+    const char *home = getenv(SITE_HOME_VARIABLE);
+    bool is_home = variable(POOL_JOB_VARIABLE) && (!home || strcmp(home, name) == 0);
+    double deadline = route_clock() + (waits && is_home ? AWAY_SECONDS : 0);
+    struct charter *charter = NULL;
     struct pool_link *link = NULL;
 
-    for (int tries = 0;
-         charter && !(link = pool_link_open_cluster(charter, waits ? CLUSTER_SECONDS : 1, error)) &&
-         route_clock() < deadline;
-         tries++) {
+    for (int tries = 0;; tries++) {
+        if (!charter && !(charter = canvass_find(name, error)) && errno != EAGAIN)
+            break;
+        if (charter)
+            link = pool_link_open_cluster(charter, waits ? CLUSTER_SECONDS : 1, error);
+        if (link || route_clock() >= deadline)
+            break;
         if (tries == 0)
             fprintf(stderr, "muster: %s; trying again\n", error->text);
         usleep((useconds_t)MIN(tries + 1, 10) * RETRY_MICROSECONDS);
@@ -295,7 +308,7 @@ static void point_to_clusters(struct error *error)
         charter_list(&names);
     char *list = strv_join(&names, ", ");
     if (names.count > 0)
-        error_set(error, "%s, or set " SITE_CLUSTER_VARIABLE " to one of: %s", error->text, list);
+        error_set(error, "%s, or use -M, or set " SITE_CLUSTER_VARIABLE " to one of: %s", error->text, list);
     free(list);
     strv_release(&names);
 }
@@ -304,6 +317,10 @@ static struct pool_link *open_link(bool waits, struct error *error)
 {
     if (is_switched_off()) {
         error_set(error, "this needs a pool, and " POOL_VARIABLE " is 'none'");
+        return NULL;
+    }
+    if (clusters_are_several()) {
+        error_set(error, "this takes one cluster, and not '%.200s'", variable(SITE_CLUSTER_VARIABLE));
         return NULL;
     }
     char *cluster = pool_cluster();

@@ -58,10 +58,11 @@ enum pool_message {
     POOL_SUBMIT, /* {COMMON, "script": SCRIPT, "array", "dependency": as sbatch writes them,
                   * "begin": a time before which it does not start, "requeue", "grace", "signal",
                   * "signal_lead", "script_only"} -> {"id"} */
-    POOL_HOLD,   /* {COMMON, "directory", "immediate"} -> {"id", "grant", "time_limit"}, once it is
-                  * granted. With   "within": a job's ID, it is a step of that job; a step that gives
-                  * no   counts has   the job's shape. The resources are held until POOL_RELEASE, or
-                  * until   the   connection closes, which counts as cancelled. */
+    POOL_HOLD,   /* {COMMON, "directory", "immediate"} -> {"id", "grant", "partition",
+                  * "time_limit"}, once it is granted. With "within": a job's ID, it is a step of
+                  * that job; a step that gives no counts has the job's shape. The resources are
+                  * held until POOL_RELEASE, or until the connection closes, which counts as
+                  * cancelled. */
     POOL_RESUME, /* {"id", "token"} -> {}: a holder is back, after it or musterd lost the link */
     POOL_REVOKE, /* to a holder, unasked: {"id", "reason": "cancelled", "timeout" or a sentence} */
     POOL_OPEN, /* {"id", "nodes": [names], "command": a subcommand of muster} -> {"doors": [{"node",
@@ -74,9 +75,9 @@ enum pool_message {
                    * here and in POOL_KILL, a batch script's children do not get it. */
 
     /* Listings. FILTER is any of "ids", "states", "names", "partitions", "nodes", "users": names or
-     * uids as text, "accounts", "since", "until" and "limit". The tasks of an array that have not
-     * started may be one row, "12_[4-99]" or "12_[4-98:2]", which "ids" accepts too. An empty
-     * FILTER passes every job.
+     * uids as text, "accounts", "since", "until", "from": a job's number, and "limit". The tasks
+     * of an array that have not started may be one row, "12_[4-99]" or "12_[4-98:2]", which "ids"
+     * accepts too. An empty FILTER passes every job.
      *
      * JOB is "id", "cluster", "name", "state", "user", "uid", "account", "partition",
      * "reservation", "priority", "comment", "directory", "command", "output" and "error": patterns,
@@ -99,7 +100,8 @@ enum pool_message {
     POOL_STATUS, /* -> {"host", "pid", "version", "since", "nodes", "nodes_up", "nodes_joining",
                   * "pending", "running", "partitions": [{"name", "nodes", "time_limit",
                   * "max_cpus_per_node", "default"}], "cluster", "database": null, or {"up", "why",
-                  * "unsent"}} */
+                  * "unsent", "first_open": it has all of each job with a lower number, "epoch": jobs
+                  * from before are of a state that the cluster has lost}} */
 
     /* Changes. Each -> {}. */
     POOL_CHANGE_NODES, /* {"action": "drain", "resume", "add" or "remove", "hosts": a list, "why"}
@@ -117,8 +119,8 @@ enum pool_message {
     POOL_FORGET, /* {"key"} */
     POOL_RUN,    /* {"id", "attempt": from 1, "key", "name", "grant": this node's entry, "env": more
                   * variables, "time_limit", "grace", "signal", "signal_lead", "script_only"}. An
-                  * attempt that the    node has seen is ignored. From the second on, output is appended.
-                  */
+                  * attempt that the node has seen is ignored. From the second on, output is
+                  * appended. */
     POOL_KILL,   /* {"id", "signal"}: without one, it ends the job and what POOL_OPEN has started.
                   * With "ask": true -> POOL_KILL {"id"}, once nothing of that ID runs there. */
     POOL_DOOR,   /* {"id", "ask", "grant", "command"} -> POOL_DOOR {"ask", "line" or "error"} */
@@ -128,10 +130,10 @@ enum pool_message {
     /* From a node daemon. It sends POOL_LOAD at least every 5 s, and musterd answers each in kind.
      */
     POOL_NODE,  /* {"version", "pid", "binds", "hardware": see alloc/hardware.h, "kind",
-                 * "memory_bytes", "windows":  of the adapter with fewest, "table_bytes" and
-                 * "memlock_bytes": for registration,  0 without an adapter, "relay", "running":
-                 * [{"id", "attempt"}], "ended": as in  POOL_ENDED, "instance": random text that is
-                 * new whenever the daemon starts}.  Stored scripts are forgotten. */
+                 * "memory_bytes", "windows": of the adapter with fewest, "table_bytes" and
+                 * "memlock_bytes": for registration, 0 without an adapter, "relay", "running":
+                 * [{"id", "attempt"}], "ended": as in POOL_ENDED, "instance": random text that is
+                 * new whenever the daemon starts}. Stored scripts are forgotten. */
     POOL_ENDED, /* {"ended": [{"id", "attempt", "outcome": OUTCOME}]}: no process of theirs is left
                  */
     POOL_LOAD,  /* {"load": the one-minute average} */
@@ -150,7 +152,8 @@ enum pool_message {
                     * than 50 tasks they are the earliest possible. */
     POOL_CLUSTERS, /* -> rows {"name", "address", "port", "user": its controller's}: this one, then
                     * those that the central database had when it last answered */
-    POOL_RECORDS,  /* {FILTER, "steps", "clusters": names, or none for all} -> the rows of POOL_ACCT
-                    * for ended jobs, from the central database, by cluster and ID. It fails while
-                    * that is down, and where POOL_STATUS has no "database". */
+    POOL_RECORDS,  /* {FILTER, "steps", "clusters": names, or none for all, "except": names,
+                    * "below": only lower numbers, or jobs from before "epoch"} -> the rows of
+                    * POOL_ACCT for ended jobs, from the central database, by cluster and ID. It
+                    * fails while that is down, and where POOL_STATUS has no "database". */
 };

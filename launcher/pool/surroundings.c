@@ -10,6 +10,7 @@
 #include "launcher/dialect/mpirun/stock.h"
 #include "launcher/dialect/slurm/variables.h"
 #include "launcher/pool/protocol.h"
+#include "launcher/site/protocol.h"
 
 /* Returns their sum. */
 static int export_counts(const json_t *grant, const char *member, const char *name,
@@ -27,7 +28,7 @@ static int export_counts(const json_t *grant, const char *member, const char *na
     return sum;
 }
 
-void surroundings_describe(const char *id, const char *partition, const json_t *grant,
+void surroundings_describe(const char *id, const char *cluster, const char *partition, const json_t *grant,
                            struct strv *env)
 {
     struct strv nodes = {0};
@@ -37,6 +38,9 @@ void surroundings_describe(const char *id, const char *partition, const json_t *
     char *list = hostrange_compress(&nodes);
     env_set(env, POOL_JOB_VARIABLE, "%s", id);
     env_set(env, "MUSTER_JOB_ID", "%s", id);
+    env_set(env, SITE_HOME_VARIABLE, "%s", cluster ? cluster : "");
+    if (cluster)
+        env_set(env, SITE_CLUSTER_VARIABLE, "%s", cluster);
     env_set(env, "MUSTER_PARTITION", "%s", partition ? partition : "");
     env_set(env, "MUSTER_NODELIST", "%s", list);
     env_set(env, "MUSTER_NNODES", "%zu", nodes.count);

@@ -14,8 +14,10 @@
  */
 #pragma once
 
-/* The cluster that commands go to. Its jobs find it set. */
+/* The clusters that commands go to: see launcher/pool/clusters.h. A job finds its own there. */
 #define SITE_CLUSTER_VARIABLE "MUSTER_CLUSTERS"
+/* A job's own, whatever it makes of that variable. It is empty in a user's own pool. */
+#define SITE_HOME_VARIABLE "MUSTER_CLUSTER_NAME"
 
 enum {
     SITE_MOST_REQUEST_BYTES = 32 << 20

@@ -49,6 +49,13 @@ enum {
     " peak_memory_bytes numeric, frequency_khz numeric, energy_joules float8)" \
     " ON CONFLICT DO NOTHING"
 
+/* The database keeps times to a microsecond, so the epoch is a little early. */
+#define FIND_MARKS \
+    "SELECT (SELECT min(number) FROM (SELECT min(number) AS number FROM unsent WHERE serial > :sent" \
+    " UNION ALL SELECT min(number) FROM jobs INDEXED BY live_jobs WHERE end_time IS NULL" \
+    " UNION ALL SELECT coalesce(max(number), 0) + 1 FROM jobs)) AS first_open," \
+    " coalesce((SELECT submit_time FROM jobs ORDER BY number, task, step LIMIT 1), :now) - 0.001 AS epoch"
+
 struct central {
     struct pool *pool;
     const struct config_database *settings;
@@ -298,7 +305,12 @@ json_t *central_describe(struct central *central)
         return json_null();
     int64_t unsent = store_read_number(central->pool->store, "SELECT (SELECT max(serial) FROM unsent) + 1 - (SELECT min(serial) FROM unsent WHERE serial > :sent)", json_pack("{sI}", "sent", (json_int_t)central->sent));
 
-    return json_pack("{sb so sI}", "up", central->is_up && !*central->trouble.text, "why", wire_from_text(*central->trouble.text ? central->trouble.text : NULL), "unsent", (json_int_t)unsent);
+    json_t *marks = store_read(central->pool->store, FIND_MARKS, json_pack("{sI sf}", "sent", (json_int_t)central->sent, "now", central->pool->since), &(struct error){0});
+    json_t *database = json_pack("{sb so sI}", "up", central->is_up && !*central->trouble.text, "why", wire_from_text(*central->trouble.text ? central->trouble.text : NULL), "unsent", (json_int_t)unsent);
+
+    json_object_update(database, json_array_get(marks, 0));
+    json_decref(marks);
+    return database;
 }
 
 struct clerk *central_reader(struct central *central, struct error *error)

@@ -1,9 +1,4 @@
 musterd_SOURCES += \
-	pool/access.c pool/access.h \
-	pool/entitlement.c pool/entitlement.h \
-	pool/people.c pool/people.h \
-	pool/turns.c pool/turns.h \
-	pool/usage.c pool/usage.h \
 	pool/central/central.c pool/central/central.h \
 	pool/central/clerk.c pool/central/clerk.h \
 	pool/central/desk.c pool/central/desk.h \

@@ -37,6 +37,9 @@ static const struct {
     const char *sql;
 } conditions[] = {
     {"clusters", "cluster IN " AMONG("clusters")},
+    {"except", "cluster NOT IN " AMONG("except")},
+    {"below", "(number < ($1::jsonb ->> 'below')::bigint"
+              " OR submit_time < to_timestamp(($1::jsonb ->> 'epoch')::float8))"},
     {"numbers", "number IN (SELECT jsonb_array_elements_text($1::jsonb -> 'numbers')::bigint)"},
     {"states", "state IN " AMONG("states")},
     {"names", "name IN " AMONG("names")},
@@ -62,7 +65,7 @@ struct report {
 
 static json_t *choose_values(const json_t *body)
 {
-    static const char *const lists[] = {"clusters", "numbers", "states", "names", "partitions", "accounts", "users"};
+    static const char *const lists[] = {"clusters", "except", "numbers", "states", "names", "partitions", "accounts", "users"};
     static const char *const times[] = {"since", "until"};
     json_t *values = json_object();
 
@@ -72,6 +75,8 @@ static json_t *choose_values(const json_t *body)
     for (size_t i = 0; i < LENGTH(times); i++)
         if (wire_real(body, times[i]) > 0)
             json_object_set_new(values, times[i], json_real(fmin(wire_real(body, times[i]), LATEST_TIME)));
+    if (wire_int64(body, "below") > 0)
+        json_object_update_new(values, json_pack("{sI sf}", "below", (json_int_t)wire_int64(body, "below"), "epoch", fmax(fmin(wire_real(body, "epoch"), LATEST_TIME), 0)));
     if (!wire_bool(body, "steps") && !json_object_get(values, "numbers"))
         json_object_set_new(values, "whole", json_true());
     return values;

@@ -8,6 +8,7 @@
 #include "base/hostrange.h"
 #include "base/memory.h"
 #include "launcher/dialect/slurm/id.h"
+#include "launcher/site/protocol.h"
 
 static const char *const renamed[][2] = {
     {"MUSTER_NODELIST", "SLURM_JOB_NODELIST"},
@@ -21,7 +22,6 @@ static const char *const renamed[][2] = {
     {"MUSTER_JOB_NAME", "SLURM_JOB_NAME"},
     {"MUSTER_ARRAY_JOB_ID", "SLURM_ARRAY_JOB_ID"},
     {"MUSTER_ARRAY_TASK_ID", "SLURM_ARRAY_TASK_ID"},
-    {"MUSTER_CLUSTERS", "SLURM_CLUSTER_NAME"},
     {"MUSTER_NODE", "SLURMD_NODENAME"},
     {"USER", "SLURM_JOB_USER"},
 };
@@ -37,6 +37,14 @@ static void set_id(struct strv *env, const char *id)
     free(number);
 }
 
+static void set_cluster(const struct strv *source, struct strv *env)
+{
+    const char *name = env_get(source, SITE_HOME_VARIABLE);
+
+    if (name && *name)
+        env_set(env, "SLURM_CLUSTER_NAME", "%s", name);
+}
+
 void slurm_variables_of_job(const struct strv *source, struct strv *env)
 {
     const char *cores = env_get(source, "MUSTER_CORES_PER_NODE");
@@ -45,6 +53,7 @@ void slurm_variables_of_job(const struct strv *source, struct strv *env)
     if (!cores || !id)
         return;
     set_id(env, id);
+    set_cluster(source, env);
     /* A job has these only if it has asked for a count. */
     if (env_get(env, "SLURM_NTASKS") && env_get(source, "MUSTER_NTASKS")) {
         env_set(env, "SLURM_NTASKS", "%s", env_get(source, "MUSTER_NTASKS"));
@@ -126,6 +135,8 @@ void slurm_variables_of_step(const struct strv *caller, const char *pool_id, con
         slurm_variables_of_job(caller, env);
     else if (pool_id || !env_get(env, "SLURM_JOB_ID"))
         describe_lone_step(pool_id, launch, hosts, world, env);
+    if (pool_id)
+        set_cluster(caller, env);
     if (step || pool_id || !env_get(env, "SLURM_STEP_ID")) {
         env_set(env, "SLURM_STEP_ID", "%s", step ? step + 1 : "0");
         env_set(env, "SLURM_STEPID", "%s", step ? step + 1 : "0");

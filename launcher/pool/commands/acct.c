@@ -8,6 +8,7 @@
 #include "launcher/pool/commands/filter.h"
 #include "launcher/pool/commands/listing.h"
 #include "launcher/pool/commands/totals.h"
+#include "launcher/pool/commands/survey.h"
 
 struct acct_options {
     enum listing_form form;
@@ -150,15 +151,14 @@ static int show_totals(json_t *filter, const struct acct_options *options)
         }
     memcpy(columns + keys.count, total_columns, sizeof total_columns);
     struct totals *totals = totals_create(&keys);
-    int status =
-        client_list(POOL_ACCT, filter, count, totals, &error) < 0 ? client_fail(&error) : 0;
+    int result = survey_list(POOL_ACCT, filter, &(struct survey_taker){count, totals}, &error);
     json_t *rows = totals_finish(totals);
 
-    if (status == 0)
+    if (result == 0 || json_array_size(rows) > 1)
         listing_print(&(struct listing_setting){options->form, "totals", columns}, rows);
     json_decref(rows);
     strv_release(&keys);
-    return status;
+    return result < 0 ? client_fail(&error) : 0;
 }
 
 int command_acct(int argc, char **argv)

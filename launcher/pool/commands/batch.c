@@ -14,9 +14,9 @@
 #include "launcher/pool/commands/moment.h"
 #include "launcher/pool/commands/script.h"
 #include "launcher/pool/commands/wait.h"
+#include "launcher/pool/clusters.h"
 
 enum {
-
     TOKEN_DIGITS = 32,
     PATIENCE_SECONDS = 5 /* for a musterd that has gone before its reply */
 };
@@ -138,18 +138,42 @@ static json_t *describe_job(const struct batch *batch)
     return body;
 }
 
+static int pick_cluster(json_t *job, struct error *error)
+{
+    if (json_object_get(job, "dependency") && clusters_are_several())
+        return error_set(error, "--dependency takes one cluster, since each numbers its own jobs");
+    json_t *terms = json_copy(job);
+
+    json_object_del(terms, "script");
+    return clusters_pick(terms, error);
+}
+
+static void announce(const struct batch *batch, const char *id, bool names_cluster)
+{
+    bool is_parsable = batch_options_get(batch->options, "parsable");
+    char *cluster = names_cluster ? pool_cluster() : NULL;
+
+    printf("%s%s", is_parsable ? "" : "Submitted batch job ", id);
+    if (cluster)
+        printf("%s%s", is_parsable ? ";" : " on cluster ", cluster);
+    putchar('\n');
+    fflush(stdout);
+    free(cluster);
+}
+
+/* The cluster is chosen before any has the job, and only that one is asked again. */
 static int submit(const struct batch *batch)
 {
     struct error error;
-    json_t *reply = client_insist(POOL_SUBMIT, describe_job(batch), batch->script.data,
-                                  batch->script.size, PATIENCE_SECONDS, &error);
+    bool names_cluster = batch->request->clusters || clusters_are_several();
+    json_t *job = describe_job(batch);
+    json_t *reply = pick_cluster(job, &error) < 0 ? NULL : client_insist(POOL_SUBMIT, json_incref(job), batch->script.data, batch->script.size, PATIENCE_SECONDS, &error);
     int status = 0;
 
+    json_decref(job);
     if (!reply)
         return client_fail(&error);
-    printf("%s%s\n", batch_options_get(batch->options, "parsable") ? "" : "Submitted batch job ",
-           wire_name(reply, "id"));
-    fflush(stdout);
+    announce(batch, wire_name(reply, "id"), names_cluster);
     if (batch_options_get(batch->options, "wait"))
         status = wait_for_jobs(json_pack("{s:[s]}", "ids", wire_name(reply, "id")));
     json_decref(reply);

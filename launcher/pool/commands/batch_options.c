@@ -94,6 +94,7 @@ KEEP(set_frequency, AS_RUN, "cpu-freq")
 KEEP(set_exclusive, AS_RUN, "exclusive")
 KEEP(set_hosts, AS_RUN, "hosts")
 KEEP(set_hostfile, AS_RUN, "hostfile")
+KEEP(set_clusters, AS_RUN, "clusters")
 KEEP(set_partition, AS_RUN, "partition")
 KEEP(set_reservation, AS_RUN, "reservation")
 KEEP(set_account, AS_RUN, "account")
@@ -169,7 +170,7 @@ static const struct option_row rows[] = {
     {"error", 'e', "PATTERN", "write stderr there", set_error},
     {"append", 0, NULL, "keep what those files hold", set_append},
     {"wait", 'W', NULL, "wait for its end, and exit with its status", set_wait},
-    {"parsable", 0, NULL, "print only its ID", set_parsable},
+    {"parsable", 0, NULL, "print only its ID, or with -M, ID;CLUSTER", set_parsable},
     {"ignore-directives", 0, NULL, "take no options from the script", set_no_directives},
     {.help = "What it gets (default: one core)"},
     {"ntasks", 'n', "N", "room for N ranks", set_ranks},
@@ -190,6 +191,8 @@ static const struct option_row rows[] = {
     {"cpu-freq", 0, "FORM", "SPEED, GOVERNOR or LEAST-MOST[:GOVERNOR]", set_frequency},
     {"exclusive", 0, NULL, "whole nodes", set_exclusive},
     {.help = "Where and when"},
+    {"clusters", 'M', "LIST", "run on the one of these, or of all, that starts it first", set_clusters},
+    {"cluster", 0, "LIST", NULL, set_clusters},
     {"partition", 'p', "NAME", "use that partition's nodes", set_partition},
     {"reservation", 0, "NAME", "run inside that reservation", set_reservation},
     {"account", 'A', "NAME", "charge that account", set_account},

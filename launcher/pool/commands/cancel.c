@@ -5,6 +5,7 @@
 #include "launcher/commands/commands.h"
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/filter.h"
+#include "launcher/pool/commands/whereabouts.h"
 
 struct cancel_options {
     bool all;
@@ -29,18 +30,28 @@ static const struct option_table table = {
     },
 };
 
+static int cancel_there(void *count, json_t *body, struct error *error)
+{
+    json_t *reply = client_ask(POOL_CANCEL, json_incref(body), error);
+
+    *(int64_t *)count += wire_int64(reply, "count");
+    json_decref(reply);
+    return reply ? 0 : -1;
+}
+
 static int cancel(json_t *body, int signal)
 {
     struct error error;
+    int64_t count = 0;
 
     if (signal)
         json_object_set_new(body, "signal", json_sprintf("%d", signal));
-    json_t *reply = client_ask(POOL_CANCEL, body, &error);
-    if (!reply)
+    int result = whereabouts_each(body, false, cancel_there, &count, &error);
+    json_decref(body);
+    if (result < 0)
         return client_fail(&error);
-    if (wire_int(reply, "count") == 0)
+    if (count == 0)
         fprintf(stderr, "muster: no such job is %s\n", signal ? "running" : "running or waiting");
-    json_decref(reply);
     return 0;
 }
 

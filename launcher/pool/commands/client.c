@@ -42,6 +42,14 @@ static struct pool_link *reopen(double deadline, struct error *error)
     return link;
 }
 
+static void warn_of_doubt(struct error *error)
+{
+    char *cluster = pool_cluster();
+
+    error_set(error, "%s. Then see 'muster queue%s%s': it may have the job", error->text, cluster ? " -M " : "", cluster ? cluster : "");
+    free(cluster);
+}
+
 json_t *client_insist(int type, json_t *body, const void *data, size_t size, double patience,
                       struct error *error)
 {
@@ -60,7 +68,7 @@ json_t *client_insist(int type, json_t *body, const void *data, size_t size, dou
             deadline = route_clock() + patience;
         }
         if (!(link = reopen(deadline, error)) && type == POOL_SUBMIT)
-            error_set(error, "%s. Then see 'muster queue': it may have the job", error->text);
+            warn_of_doubt(error);
     }
     json_decref(body);
     return reply;
@@ -107,6 +115,7 @@ int client_fail(const struct error *error)
 {
     char *text = cell_tame(error->text);
 
+    fflush(stdout);
     fprintf(stderr, "muster: %s\n", text);
     free(text);
     return STATUS_ERROR;

@@ -9,6 +9,7 @@
 #include "base/wire.h"
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/moment.h"
+#include "launcher/pool/clusters.h"
 
 /* Takes the items. An empty list is refused, since it would choose every job. */
 static int add_items(json_t *filter, const char *key, struct strv *items, struct error *error)
@@ -187,6 +188,8 @@ static int set_limit(void *filter, const char *value, struct error *error)
 
 const struct option_row filter_option_rows[] = {
     {.help = "Which jobs"},
+    {"clusters", 'M', "LIST", "those of these clusters, or of all", clusters_set},
+    {"cluster", 0, "LIST", NULL, clusters_set},
     {"jobs", 'j', "IDS", "those with these IDs", set_ids},
     {"state", 't', "LIST", "those in these states, such as pending or failed", set_states},
     {"states", 0, "LIST", NULL, set_states},

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "launcher/pool/commands/client.h"
+#include "launcher/pool/commands/survey.h"
 
 enum {
     MEASURED_ROWS = 1000, /* held back, to find the columns' widths */
@@ -12,6 +13,7 @@ enum {
 struct listing {
     struct listing_setting setting;
     size_t rows;
+    size_t blocks; /* one for each of several clusters */
     size_t column_count; /* of the table */
     int *widths;
     struct strv cells; /* that are yet to be printed */
@@ -33,14 +35,19 @@ void listing_print_json(json_t *value)
     json_decref(plain);
 }
 
+static void add_headings(struct listing *listing)
+{
+    for (const struct column *column = listing->setting.columns; column->key; column++)
+        if (column->heading)
+            strv_add(&listing->cells, column->heading);
+}
+
 static struct listing *create(const struct listing_setting *setting)
 {
     struct listing *listing = xcalloc(1, sizeof *listing);
 
     listing->setting = *setting;
-    for (const struct column *column = setting->columns; column->key; column++)
-        if (column->heading)
-            strv_add(&listing->cells, column->heading);
+    add_headings(listing);
     listing->column_count = listing->cells.count;
     listing->widths = xcalloc(listing->column_count, sizeof *listing->widths);
     return listing;
@@ -123,6 +130,25 @@ static void add(void *context, json_t *row)
     }
 }
 
+void listing_print_cluster(const char *name, bool is_first)
+{
+    printf("%sCLUSTER: %s\n", is_first ? "" : "\n", name);
+}
+
+static void begin_block(void *context, const char *cluster)
+{
+    struct listing *listing = context;
+    bool is_first = listing->blocks++ == 0;
+
+    if (listing->setting.form != LISTING_TABLE)
+        return;
+    if (!is_first) {
+        flush_table(listing);
+        add_headings(listing);
+    }
+    listing_print_cluster(cluster, is_first);
+}
+
 static void destroy(struct listing *listing)
 {
     strv_release(&listing->cells);
@@ -154,11 +180,11 @@ int listing_show(const struct listing_setting *setting, int type, json_t *body)
 {
     struct listing *listing = create(setting);
     struct error error;
+    int result = survey_list(type, body, &(struct survey_taker){add, listing, begin_block}, &error);
 
-    if (client_list(type, body, add, listing, &error) < 0) {
+    if (result == 0 || listing->rows > 0 || listing->blocks > 0)
+        finish(listing);
+    else
         destroy(listing);
-        return client_fail(&error);
-    }
-    finish(listing);
-    return 0;
+    return result < 0 ? client_fail(&error) : 0;
 }

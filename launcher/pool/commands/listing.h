@@ -31,8 +31,12 @@ struct listing_setting {
 /* Prints an array of rows. */
 void listing_print(const struct listing_setting *setting, const json_t *rows);
 
-/* Prints the rows that answer a request, whose body it takes. Returns an exit status. */
+/* Prints the rows that answer a request, whose body it takes. A table has a block for each of
+ * several clusters. Returns an exit status. */
 int listing_show(const struct listing_setting *setting, int type, json_t *body);
+
+/* Prints the heading of such a block. */
+void listing_print_cluster(const char *name, bool is_first);
 
 /* Prints any value of a frame as --json does, without a line end. */
 void listing_print_json(json_t *value);

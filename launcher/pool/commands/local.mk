@@ -18,8 +18,10 @@ libmuster_a_SOURCES += \
 	launcher/pool/commands/reserve.c \
 	launcher/pool/commands/script.c launcher/pool/commands/script.h \
 	launcher/pool/commands/starter.c launcher/pool/commands/starter.h \
+	launcher/pool/commands/survey.c launcher/pool/commands/survey.h \
 	launcher/pool/commands/totals.c launcher/pool/commands/totals.h \
-	launcher/pool/commands/wait.c launcher/pool/commands/wait.h
+	launcher/pool/commands/wait.c launcher/pool/commands/wait.h \
+	launcher/pool/commands/whereabouts.c launcher/pool/commands/whereabouts.h
 
 dist_man_MANS += man/muster-pool.1
 

@@ -7,6 +7,7 @@
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/listing.h"
 #include "launcher/pool/commands/starter.h"
+#include "launcher/pool/clusters.h"
 
 struct nodes_options {
     char *why;
@@ -15,7 +16,7 @@ struct nodes_options {
 OPTION_TEXT(set_why, nodes_options, why)
 
 static const struct option_table table = {
-    "muster nodes [--json]\n"
+    "muster nodes [OPTIONS]\n"
     "       muster nodes drain|resume|add|remove HOSTS",
     "Shows the pool's nodes, with resources as FREE/ALL, or changes them.\n\n"
     "Commands:\n"
@@ -77,7 +78,7 @@ int command_nodes(int argc, char **argv)
     struct listing_setting setting = {LISTING_TABLE, "nodes", columns};
     struct nodes_options options = {0};
     const struct option_group groups[] = {
-        {listing_option_rows, &setting.form}, {table.rows, &options}, {0}};
+        {listing_option_rows, &setting.form}, {clusters_option_rows, &options}, {table.rows, &options}, {0}};
     struct strv words = {0};
     struct error error;
     int result = client_parse(&table, groups, argc, argv, &words, &error);

@@ -14,6 +14,7 @@
 #include "launcher/pool/commands/listing.h"
 #include "launcher/pool/commands/starter.h"
 #include "launcher/pool/route.h"
+#include "launcher/pool/clusters.h"
 
 enum {
     STOP_SECONDS = 60
@@ -138,39 +139,63 @@ static void print_status(const json_t *status)
     free(since);
 }
 
-static int pool_status(int argc, char **argv)
-{
-    enum listing_form form = LISTING_TABLE;
-    struct error error;
-    int parsed =
-        client_parse(&status_table, (struct option_group[]){{listing_option_rows, &form}, {0}},
-                     argc, argv, NULL, &error);
+struct statuses {
+    enum listing_form form;
+    json_t *all; /* of several clusters */
+};
 
-    if (parsed < 0)
-        return options_status(parsed, "pool status", &error);
-    json_t *status = client_ask(POOL_STATUS, json_object(), &error);
+static void print_json_line(json_t *value)
+{
+    listing_print_json(value);
+    putchar('\n');
+}
+
+static int show_status(void *context, const char *name, const json_t *known, struct error *error)
+{
+    struct statuses *statuses = context;
+    json_t *status = known ? json_deep_copy(known) : client_ask(POOL_STATUS, json_object(), error);
+
     if (!status)
-        return client_fail(&error);
-    if (form == LISTING_JSON) {
-        listing_print_json(status);
-        putchar('\n');
-    } else {
+        return -1;
+    if (name && statuses->form == LISTING_TABLE)
+        listing_print_cluster(name, json_array_size(statuses->all) == 0);
+    if (name)
+        json_array_append(statuses->all, status);
+    if (statuses->form == LISTING_TABLE)
         print_status(status);
-    }
+    else if (!name)
+        print_json_line(status);
     json_decref(status);
     return 0;
 }
 
+static int pool_status(int argc, char **argv)
+{
+    struct statuses statuses = {LISTING_TABLE};
+    const struct option_group groups[] = {{clusters_option_rows, &statuses}, {listing_option_rows, &statuses.form}, {0}};
+    struct error error;
+    int result = client_parse(&status_table, groups, argc, argv, NULL, &error);
+
+    if (result < 0)
+        return options_status(result, "pool status", &error);
+    json_t *document = json_pack("{so}", "clusters", statuses.all = json_array());
+    result = clusters_each(show_status, &statuses, &error);
+    if (statuses.form == LISTING_JSON && json_array_size(statuses.all) > 0)
+        print_json_line(document);
+    json_decref(document);
+    return result < 0 ? client_fail(&error) : 0;
+}
+
 static const struct option_table reload_table = {
-    "muster pool reload",
-    "Reads pool.ini in the pool's folder again. A bad file changes nothing.",
+    "muster pool reload [OPTIONS]",
+    "Reads pool.ini in the pool's folder again. A bad file changes nothing.\n",
 };
 
 static int pool_reload(int argc, char **argv)
 {
     struct error error;
     int parsed =
-        client_parse(&reload_table, (struct option_group[]){{0}}, argc, argv, NULL, &error);
+        client_parse(&reload_table, (struct option_group[]){{clusters_option_rows, argv}, {0}}, argc, argv, NULL, &error);
 
     return parsed < 0 ? options_status(parsed, "pool reload", &error)
                       : client_order(POOL_RELOAD, json_object());

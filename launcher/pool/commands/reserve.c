@@ -11,6 +11,7 @@
 #include "launcher/pool/commands/filter.h"
 #include "launcher/pool/commands/listing.h"
 #include "launcher/pool/commands/moment.h"
+#include "launcher/pool/clusters.h"
 
 enum {
     LATE_SECONDS = 60 /* by which a start may have passed, since people type whole minutes */
@@ -74,7 +75,7 @@ static const struct option_table table = {
     "muster reserve create [NAME] --duration=LIMIT [OPTIONS]\n"
     "       muster reserve [list] [--json]\n"
     "       muster reserve delete NAME...",
-    "Keeps cores, or whole nodes, for the jobs that ask with --reservation=NAME.",
+    "Keeps cores, or whole nodes, for the jobs that ask with --reservation=NAME.\n",
     (const struct option_row[]){
         {.help = "For create"},
         {"name", 0, "NAME", NULL, set_name},
@@ -161,7 +162,7 @@ int command_reserve(int argc, char **argv)
     struct listing_setting setting = {LISTING_TABLE, "reservations", columns};
     json_t *body = json_object();
     const struct option_group groups[] = {
-        {table.rows, body}, {listing_option_rows, &setting.form}, {0}};
+        {clusters_option_rows, body}, {table.rows, body}, {listing_option_rows, &setting.form}, {0}};
     struct strv words = {0};
     struct error error;
     int result = client_parse(&table, groups, argc, argv, &words, &error);

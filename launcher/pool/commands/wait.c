@@ -8,18 +8,20 @@
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/filter.h"
 #include "launcher/protocol.h"
+#include "launcher/pool/clusters.h"
+#include "launcher/pool/commands/whereabouts.h"
 
 enum {
     NAMED_FAILURES = 5
 };
 
 static const struct option_table table = {
-    "muster wait [IDS]",
+    "muster wait [OPTIONS] [IDS]",
     "Waits until these jobs have ended, or without IDs, all of yours in the queue.\n"
-    "The exit status is that of the first one that has failed.",
+    "The exit status is that of the first one that has failed.\n",
 };
 
-static int judge(const json_t *jobs)
+static int judge(const json_t *jobs, const char *cluster)
 {
     size_t failures = 0;
     int first = 0;
@@ -35,7 +37,7 @@ static int judge(const json_t *jobs)
         if (status <= 0 || status > 255)
             status = STATUS_ERROR;
         if (failures++ < NAMED_FAILURES)
-            fprintf(stderr, "muster: job %s: %s, status %d%s%s\n", wire_name(job, "id"),
+            fprintf(stderr, "muster: job %s%s%s: %s, status %d%s%s\n", wire_name(job, "id"), cluster ? " on " : "", cluster ? cluster : "",
                     wire_name(job, "state"), status, is_sentence ? ": " : "",
                     is_sentence ? reason : "");
         first = first ? first : status;
@@ -46,23 +48,41 @@ static int judge(const json_t *jobs)
     return first;
 }
 
+struct verdict {
+    int status;
+    bool names_clusters;
+};
+
+static int wait_there(void *context, json_t *body, struct error *error)
+{
+    struct verdict *verdict = context;
+    json_t *reply = client_insist(POOL_WAIT, json_incref(body), NULL, 0, INFINITY, error);
+    char *cluster = verdict->names_clusters ? pool_cluster() : NULL;
+    int status = judge(json_object_get(reply, "jobs"), cluster);
+
+    verdict->status = verdict->status ? verdict->status : status;
+    free(cluster);
+    json_decref(reply);
+    return reply ? 0 : -1;
+}
+
 int wait_for_jobs(json_t *body)
 {
+    struct verdict verdict = {0, clusters_are_several()};
     struct error error;
-    json_t *reply = client_insist(POOL_WAIT, body, NULL, 0, INFINITY, &error);
-    int status = reply ? judge(json_object_get(reply, "jobs")) : client_fail(&error);
+    int result = whereabouts_each(body, json_object_get(body, "ids"), wait_there, &verdict, &error);
 
-    json_decref(reply);
-    return status;
+    json_decref(body);
+    return result < 0 ? client_fail(&error) : verdict.status;
 }
 
 int command_wait(int argc, char **argv)
 {
     json_t *body = json_object();
     struct error error;
-    int result = filter_parse(&table, (struct option_group[]){{0}}, argc, argv, body, &error);
+    int result = filter_parse(&table, (struct option_group[]){{clusters_option_rows, body}, {0}}, argc, argv, body, &error);
 
-    if (result == 0 && !json_object_get(body, "ids") && getenv(POOL_JOB_VARIABLE))
+    if (result == 0 && !json_object_get(body, "ids") && getenv(POOL_JOB_VARIABLE) && !clusters_leave_home(getenv(SITE_CLUSTER_VARIABLE)))
         result =
             error_set(&error, "inside a job, wait needs IDs: it would wait for the job itself");
     if (result == 0)

@@ -6,6 +6,8 @@
 #include "launcher/dialect/slurm/id.h"
 #include "launcher/pool/commands/cell.h"
 #include "launcher/pool/commands/client.h"
+#include "launcher/pool/clusters.h"
+#include "launcher/pool/commands/listing.h"
 
 const char *query_get(const struct query *query, const char *name)
 {
@@ -46,14 +48,6 @@ int query_format(void *target, const struct phrase *phrase, char *const *values,
     return 0;
 }
 
-int query_all_clusters(void *target, const struct phrase *phrase, char *const *values,
-                       struct error *error)
-{
-    return strcasecmp(values[0], "all") == 0
-               ? 0
-               : error_set(error, "not supported; a pool is one cluster");
-}
-
 static int print_version(void *target, const struct phrase *phrase, char *const *values,
                          struct error *error)
 {
@@ -63,12 +57,12 @@ static int print_version(void *target, const struct phrase *phrase, char *const 
 
 const struct phrase query_phrases[] = {
     {.help = "Other"},
+    {"-M --clusters --cluster", "LIST", "of these clusters, or of all", query_set, "clusters", "SLURM_CLUSTERS"},
     {"--explain", NULL, "print the nearest command of Muster's own", query_set, "explain"},
     {"-V --version", NULL, "show the version", print_version},
     {"-v --verbose", NULL, NULL, phrase_ignore},
     {"--local", NULL, NULL, phrase_ignore},
-    {"-M --clusters --cluster", "LIST", "a pool is one cluster", phrase_refuse},
-    {"--federation --sibling", NULL, "a pool is one cluster", phrase_refuse},
+    {"--federation --sibling", NULL, "clusters are independent; use -M", phrase_refuse},
     {"--json --yaml", NULL, "Muster's own listings have --json", phrase_refuse},
     {0},
 };
@@ -88,6 +82,20 @@ static int parse(struct query *query, char **words)
     return taken;
 }
 
+/* Workflow tools say `all` for wherever their jobs went, which may be the user's own pool. */
+static int choose_clusters(struct query *query)
+{
+    const char *list = query_get(query, "clusters");
+    struct strv names = {0};
+    char *usual = list ? pool_cluster() : NULL;
+
+    if (clusters_split(list, &names) && !usual && pool_exists())
+        json_object_del(query->options, "clusters");
+    strv_release(&names);
+    free(usual);
+    return query_get(query, "clusters") ? clusters_choose(list, &query->error) : 0;
+}
+
 int query_main(const struct phrasebook *book, char **argv, int (*perform)(struct query *query))
 {
     struct query query = {book, json_object()};
@@ -95,9 +103,10 @@ int query_main(const struct phrasebook *book, char **argv, int (*perform)(struct
 
     if (status < 0) {
         status = phrasebook_status(book, status, &query.error);
-    } else if ((status = perform(&query)) < 0) {
+    } else if ((status = choose_clusters(&query) < 0 ? -1 : perform(&query)) < 0) {
         char *text = cell_tame(query.error.text);
 
+        fflush(stdout);
         fprintf(stderr, "muster %s: %s\n", book->command, text);
         free(text);
         status = book->error_status;
@@ -107,18 +116,49 @@ int query_main(const struct phrasebook *book, char **argv, int (*perform)(struct
     return status;
 }
 
+static void print_word(const char *prefix, const char *word)
+{
+    char *quoted = shell_quote(word);
+
+    printf(" %s%s", prefix, quoted);
+    free(quoted);
+}
+
 bool query_explains(const struct query *query, char *const *words)
 {
     if (!query_get(query, "explain"))
         return false;
-    for (printf("muster"); *words; words++) {
-        char *quoted = shell_quote(*words);
-
-        printf(" %s", quoted);
-        free(quoted);
-    }
+    for (printf("muster"); *words; words++)
+        print_word("", *words);
+    if (query_get(query, "clusters"))
+        print_word("--clusters=", query_get(query, "clusters"));
     putchar('\n');
     return true;
+}
+
+struct blocks {
+    struct query *query;
+    int (*list)(void *view, struct query *query);
+    void *view;
+    size_t count;
+};
+
+static int show_block(void *context, const char *name, const json_t *status, struct error *error)
+{
+    struct blocks *blocks = context;
+    struct query *query = blocks->query;
+    char *cluster = pool_cluster();
+
+    if (cluster && (name || query_get(query, "clusters")) && !query_get(query, "noheader"))
+        listing_print_cluster(cluster, blocks->count++ == 0);
+    query_put(query, "cluster", cluster ? cluster : "");
+    free(cluster);
+    return blocks->list(blocks->view, query);
+}
+
+int query_each_cluster(struct query *query, int (*list)(void *view, struct query *query), void *view)
+{
+    return clusters_each(show_block, &(struct blocks){query, list, view}, &query->error);
 }
 
 struct sheet *query_sheet(struct query *query, const struct field *fields, const char *usual)

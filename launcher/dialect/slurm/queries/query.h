@@ -18,10 +18,7 @@ phrase_fn query_set;    /* a `detail` of NAME, or of NAME=VALUE for a switch */
 phrase_fn query_append; /* to a list */
 phrase_fn query_format; /* -o, or -O with a `detail` */
 
-/* Changes nothing for `all`, since there is one cluster; and refuses any other value. */
-phrase_fn query_all_clusters;
-
-/* --explain, -V, and what all refuse. */
+/* -M, --explain, -V, and what all refuse. */
 extern const struct phrase query_phrases[];
 
 /* Reads the variables and the command line, calls `perform`, and explains its failure. */
@@ -38,7 +35,11 @@ bool query_explains(const struct query *query, char *const *words);
  * when none is given. */
 struct sheet *query_sheet(struct query *query, const struct field *fields, const char *usual);
 
-/* These are all that reach the pool. They take the body; see launcher/pool/commands/client.h. */
+/* Calls `list` for each chosen cluster, below its heading, and with its name as the option
+ * "cluster". It fails as clusters_each() does. */
+int query_each_cluster(struct query *query, int (*list)(void *view, struct query *query), void *view);
+
+/* These reach one pool. They take the body; see launcher/pool/commands/client.h. */
 json_t *query_ask(struct query *query, int type, json_t *body);
 int query_list(struct query *query, int type, json_t *body,
                void (*take)(void *context, json_t *row), void *context);

@@ -9,6 +9,7 @@
 #include "launcher/dialect/slurm/queries/facts.h"
 #include "launcher/dialect/slurm/queries/selection.h"
 #include "launcher/pool/protocol.h"
+#include "launcher/pool/commands/survey.h"
 
 #define USUAL_FORMAT "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
 #define BRIEF_FORMAT "JobID,State,ExitCode"
@@ -119,7 +120,7 @@ static const struct phrase phrases[] = {
     {"-S --starttime --start", "TIME", "those since TIME, and not midnight", query_set, "since"},
     {"-E --endtime --end", "TIME", "those until TIME", query_set, "until"},
     {"-X --allocations", NULL, "no steps", query_set, "allocations"},
-    {"-M --clusters --cluster", "all", "those of every cluster", query_all_clusters},
+    {"-L --allclusters", NULL, "those of every cluster", query_set, "clusters=all"},
     {.help = "Output"},
     {"-o --format --fields", "FIELDS", "such as JobID%20,State", query_append, "format",
      "SACCT_FORMAT"},
@@ -134,7 +135,6 @@ static const struct phrase phrases[] = {
     {"--units", "UNIT", "sizes in K, M, G, T or P", set_unit},
     {"--noconvert", NULL, "sizes in K or M", query_set, "unit=-"},
     {"-D --duplicates", NULL, NULL, phrase_ignore},
-    {"-L --allclusters", NULL, NULL, phrase_ignore},
     {"-T --truncate", NULL, "times are always the job's own", phrase_refuse},
     {"-c --completion -f --file", NULL, "a pool has one set of accounts", phrase_refuse},
     {"-B --batch-script --env-vars", NULL, "the accounts do not keep that", phrase_refuse},
@@ -159,6 +159,7 @@ struct view {
     struct selection selection;
     struct sheet *sheet;
     bool has_steps;
+    bool has_rows;
     char *hidden; /* the job whose steps are left out */
 };
 
@@ -200,12 +201,15 @@ static void take(void *context, json_t *row)
     struct view *view = context;
     const char *id = wire_name(row, "id");
 
+    view->has_rows = true;
     if (facts_is_step(row)) {
         if ((!view->hidden || strncmp(id, view->hidden, strlen(view->hidden)) != 0) &&
             !selection_wants_only_batch(&view->selection, id))
             show_step(view, row);
     } else if (selection_allows(&view->selection, "names", wire_name(row, "name")) &&
                selection_allows(&view->selection, "states", wire_name(row, "state"))) {
+        free(view->hidden);
+        view->hidden = NULL; /* another cluster may have had the same ID */
         show_job(view, row);
     } else {
         free(view->hidden);
@@ -222,12 +226,11 @@ static int list(struct view *view, struct query *query)
         json_object_del(body, "states");
         json_object_set_new(body, "steps", json_true());
     }
-    if (view->selection.is_empty)
-        json_decref(body);
-    else if (query_list(query, POOL_ACCT, body, take, view) < 0)
-        return -1;
-    sheet_finish(view->sheet);
-    return 0;
+    int result = view->selection.is_empty ? 0 : survey_list(POOL_ACCT, json_incref(body), &(struct survey_taker){take, view}, &query->error);
+    if (result == 0 || view->has_rows)
+        sheet_finish(view->sheet);
+    json_decref(body);
+    return result;
 }
 
 static struct sheet *create_sheet(struct query *query)

@@ -9,6 +9,7 @@
 #include "launcher/dialect/slurm/queries/facts.h"
 #include "launcher/dialect/slurm/queries/selection.h"
 #include "launcher/pool/protocol.h"
+#include "launcher/pool/commands/whereabouts.h"
 
 static const struct phrase phrases[] = {
     {.help = "Which jobs"},
@@ -20,7 +21,6 @@ static const struct phrase phrases[] = {
     {"--me", NULL, "your own", query_set, "me"},
     {"-A --account", "LIST", "those of these accounts", query_set, "accounts", "SCANCEL_ACCOUNT"},
     {"-w --nodelist", "LIST", "those on these nodes", query_set, "hosts"},
-    {"-M --clusters --cluster", "all", "those of every cluster", query_all_clusters},
     {.help = "What to do"},
     {"-s --signal", "SIG", "only send this signal to their steps", query_set, "signal"},
     {"-b --batch", NULL, "send it to the script alone", query_set, "batch", "SCANCEL_BATCH"},
@@ -48,7 +48,8 @@ static const struct phrasebook book = {
 
 /* The objects have IDs as keys. */
 struct targets {
-    const struct query *query;
+    struct query *query;
+    int signal;
     struct selection selection;
     json_t *live;  /* the numbers of chosen jobs and arrays that have not ended */
     json_t *steps; /* or jobs that are one launch */
@@ -109,9 +110,11 @@ static json_t *keep_live(struct targets *targets)
     return dropped;
 }
 
-static int act(struct targets *targets, struct query *query, int signal)
+static int act(struct targets *targets)
 {
+    struct query *query = targets->query;
     json_t *filter = targets->selection.filter;
+    int signal = targets->signal;
 
     json_object_set_new(filter, "steps", json_boolean(signal));
     if (selection_list(&targets->selection, query, false, note, targets) < 0)
@@ -132,9 +135,24 @@ static int act(struct targets *targets, struct query *query, int signal)
     return result;
 }
 
+static int act_there(void *context, json_t *filter, struct error *error)
+{
+    struct targets targets = *(struct targets *)context;
+
+    targets.selection.filter = filter;
+    targets.live = json_object();
+    targets.steps = json_object();
+    targets.scripts = json_object();
+    int result = act(&targets);
+    json_decref(targets.live);
+    json_decref(targets.steps);
+    json_decref(targets.scripts);
+    return result;
+}
+
 static int perform(struct query *query)
 {
-    struct targets targets = {query, {0}, json_object(), json_object(), json_object()};
+    struct targets targets = {query};
     struct selection *selection = &targets.selection;
     const char *name = query_get(query, "signal");
     int signal = 0;
@@ -150,12 +168,10 @@ static int perform(struct query *query)
         signal = 0;
     if (signal)
         strv_addf(&selection->words, "--signal=%s", name);
+    targets.signal = signal;
     if (result == 0 && !query_explains(query, selection->words.items))
-        result = act(&targets, query, signal);
+        result = whereabouts_each(selection->filter, false, act_there, &targets, &query->error);
     selection_release(selection);
-    json_decref(targets.live);
-    json_decref(targets.steps);
-    json_decref(targets.scripts);
     return result;
 }
 

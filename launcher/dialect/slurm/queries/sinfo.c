@@ -87,6 +87,7 @@ static json_t *range(const struct field *field, const json_t *row)
 static const struct field fields[] = {
     {"AllocMem", 0, "ALLOCMEM", "used_memory_bytes", NULL, FIELD_MEGABYTES},
     {"Available", 'a', "AVAIL", NULL, "up"},
+    {"Cluster", 'V', "CLUSTER", "cluster", "N/A"},
     {"Cores", 'Y', "CORES", NULL, "N/A"},
     {"CPUs", 'c', "CPUS", "cores", .derive = at_least},
     {"CPUsLoad", 'O', "CPU_LOAD", "load", "N/A", FIELD_LOAD, range},
@@ -295,13 +296,36 @@ static void show_groups(struct view *view)
     free(rows);
 }
 
-static int list_nodes(struct view *view, struct query *query)
+static const char *usual_format(const struct query *query)
 {
+    bool is_long = query_get(query, "long");
+
+    if (query_get(query, "summary"))
+        return "%#P %.5a %.10l %.16F %N";
+    if (query_get(query, "each"))
+        return is_long ? "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E"
+                       : "%#N %.6D %.#P %6t";
+    if (query_get(query, "reasons"))
+        return is_long ? "%20E %12U %19H %6t %N" : "%20E %9u %19H %N";
+    return is_long ? "%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %N"
+                   : "%#P %.5a %.10l %.6D %.6t %N";
+}
+
+static int list_nodes(void *context, struct query *query)
+{
+    struct view *view = context;
+
+    json_object_clear(view->groups);
+    sheet_destroy(view->sheet);
+    view->sheet = query_sheet(query, fields, usual_format(query));
     json_t *partitions = estate_partitions(query);
     json_t *nodes = partitions ? estate_nodes(query) : NULL;
 
-    for (size_t i = 0; i < json_array_size(nodes); i++)
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        if (*query_get(query, "cluster"))
+            json_object_set_new(json_array_get(nodes, i), "cluster", json_string(query_get(query, "cluster")));
         sort_in(view, json_array_get(nodes, i), partitions);
+    }
     if (nodes)
         show_groups(view);
     json_decref(partitions);
@@ -309,10 +333,8 @@ static int list_nodes(struct view *view, struct query *query)
     return nodes ? 0 : -1;
 }
 
-static int list_reservations(struct query *query)
+static int list_reservations(void *context, struct query *query)
 {
-    if (query_explains(query, (char *[]){"reserve", "list", NULL}))
-        return 0;
     json_t *rows = estate_reservations(query);
     struct sheet *sheet =
         sheet_create(reservation_fields,
@@ -329,27 +351,12 @@ static int list_reservations(struct query *query)
     return rows ? 0 : -1;
 }
 
-static const char *usual_format(const struct query *query)
-{
-    bool is_long = query_get(query, "long");
-
-    if (query_get(query, "summary"))
-        return "%#P %.5a %.10l %.16F %N";
-    if (query_get(query, "each"))
-        return is_long ? "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E"
-                       : "%#N %.6D %.#P %6t";
-    if (query_get(query, "reasons"))
-        return is_long ? "%20E %12U %19H %6t %N" : "%20E %9u %19H %N";
-    return is_long ? "%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %N"
-                   : "%#P %.5a %.10l %.6D %.6t %N";
-}
-
 static int perform(struct query *query)
 {
     if (query->words.count > 0)
         return error_set(&query->error, "unexpected word '%s'", query->words.items[0]);
     if (query_get(query, "reservations"))
-        return list_reservations(query);
+        return query_explains(query, (char *[]){"reserve", "list", NULL}) ? 0 : query_each_cluster(query, list_reservations, NULL);
     if (query_get(query, "each") && !query_get(query, "sort"))
         query_put(query, "sort", "N");
     struct view view = {query, query_sheet(query, fields, usual_format(query)),
@@ -357,7 +364,7 @@ static int perform(struct query *query)
     int result = view.sheet ? read_choice(&view, query) : -1;
 
     if (result == 0 && !query_explains(query, (char *[]){"nodes", NULL}))
-        result = list_nodes(&view, query);
+        result = query_each_cluster(query, list_nodes, &view);
     sheet_destroy(view.sheet);
     strv_release(&view.partitions);
     strv_release(&view.states);

@@ -4,6 +4,7 @@
 #include "launcher/dialect/dialects.h"
 #include "launcher/dialect/slurm/queries/facts.h"
 #include "launcher/dialect/slurm/queries/selection.h"
+#include "launcher/pool/clusters.h"
 
 #include <string.h>
 
@@ -15,6 +16,7 @@ static const struct field job_fields[] = {
     {"ArrayTaskID", 'K', "ARRAY_TASK_ID", NULL, "N/A", .derive = fact_indexes},
     {"BatchFlag", 0, "BATCH_FLAG", .derive = fact_batch_flag},
     {"BatchHost", 'B', "EXEC_HOST", NULL, "n/a", .derive = fact_first_node},
+    {"Cluster", 0, "CLUSTER", "cluster", "N/A"},
     {"Command", 'o', "COMMAND", "command", "(null)"},
     {"Comment", 'k', "COMMENT", "comment", "(null)"},
     {"cpus-per-task", 0, "CPUS_PER_TASK", .derive = fact_cores_per_task},
@@ -121,6 +123,7 @@ struct view {
     struct selection selection;
     struct sheet *sheet;
     size_t rows;
+    bool checks_id; /* that the one ID is known */
 };
 
 static void show(void *context, json_t *row)
@@ -165,16 +168,25 @@ static const char *usual_format(const struct query *query)
                                        : "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
 }
 
-static int list(struct view *view, struct query *query)
+static int renew_sheet(struct view *view, struct query *query)
 {
+    sheet_destroy(view->sheet);
+    view->sheet = query_sheet(query, query_get(query, "steps") ? step_fields : job_fields, usual_format(query));
+    return view->sheet ? 0 : -1;
+}
+
+static int list(void *context, struct query *query)
+{
+    struct view *view = context;
     bool steps = query_get(query, "steps");
 
+    if (renew_sheet(view, query) < 0)
+        return -1;
     json_object_set_new(view->selection.filter, "steps", json_boolean(steps));
     if (selection_list(&view->selection, query, !steps && query_get(query, "state"),
                        steps ? take_step : take_job, view) < 0)
         return -1;
-    /* Loops wait for this failure, which Slurm has only for a single ID. */
-    if (view->rows == 0 && json_array_size(json_object_get(view->selection.filter, "ids")) == 1 &&
+    if (view->rows == 0 && view->checks_id &&
         selection_check_ids(&view->selection, query) < 0)
         return -1;
     sheet_finish(view->sheet);
@@ -193,11 +205,12 @@ static int perform(struct query *query)
     if (query_get(query, "start") && !query_get(query, "sort"))
         query_put(query, "sort", "S");
     int result = selection_read(&view.selection, query, "queue");
-    if (result == 0 &&
-        !(view.sheet = query_sheet(query, steps ? step_fields : job_fields, usual_format(query))))
-        result = -1;
+    if (result == 0)
+        result = renew_sheet(&view, query);
+    /* Loops wait for this failure, which Slurm has only for a single ID. */
+    view.checks_id = json_array_size(json_object_get(view.selection.filter, "ids")) == 1 && !clusters_are_several();
     if (result == 0 && !query_explains(query, view.selection.words.items))
-        result = list(&view, query);
+        result = query_each_cluster(query, list, &view);
     sheet_destroy(view.sheet);
     selection_release(&view.selection);
     return result;
