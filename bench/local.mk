@@ -3,7 +3,8 @@ bench_simulate_SOURCES = bench/simulate.c bench/simulation.c bench/simulation.h
 bench_delay_SOURCES = bench/delay.c
 bench_flood_SOURCES = bench/flood.c
 
-EXTRA_DIST += bench/run bench/rows.bash bench/measure.bash bench/with-delay bench/programs
+EXTRA_DIST += bench/run bench/rows.bash bench/farm.bash bench/site.bash bench/measure.bash \
+	bench/with-delay bench/programs
 
 .PHONY: bench
 bench: all

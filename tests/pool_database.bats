@@ -27,6 +27,7 @@ knows() {
 
 @test "clusters register and send their records, which users read through their own" {
     need initdb postgresql
+    need openssl
     start_server
     submit_as alice -W -J $'it\'s "ü" \\ \xff' -A lab -o secret --wrap 'muster run true; exit 0'
     ask_as alice records '{}'
@@ -70,6 +71,7 @@ knows() {
 @test "records wait while the database is down or hung, and each arrives once" {
     local sums='[.[] | [1, .user_seconds * 1000, .end_time - .start_time]] | transpose | map(add * 10 | round)' local_sums
     need initdb postgresql
+    need openssl
     start_server
     configure "${DATABASE[@]}"
     submit_as alice -a 1-20 -o /dev/null -W --wrap true
@@ -96,6 +98,7 @@ knows() {
 
 @test "a long report comes whole, and a holder's odd outcome blocks nothing" {
     need initdb postgresql
+    need openssl
     start_server
     configure "${DATABASE[@]}"
     ask_as alice hold '{"name": "a\u0000b", "token": "t", "time_limit": 1e300}' release '{"id": "1", "token": "t",
@@ -114,6 +117,7 @@ knows() {
 
 @test "controllers create the schema at once, and refuse a newer one" {
     need initdb postgresql
+    need openssl
     start_server
     start_cluster other n2 n2
     write_cluster main n1 n1,n2 'Default = yes' "${DATABASE[@]}"
@@ -128,6 +132,7 @@ knows() {
 
 @test "a password that others could read is refused, and a wrong one is named" {
     need initdb postgresql
+    need openssl
     start_server
     install -m 640 -o muster <(echo wrong) "$SERVER/wrong"
     write_cluster main n1 n1,n2 '[database]' 'Host = n2' "PasswordFile = $SERVER/wrong"

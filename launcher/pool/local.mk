@@ -6,4 +6,5 @@ libmuster_a_SOURCES += \
 	launcher/pool/surroundings.c launcher/pool/surroundings.h \
 	launcher/pool/protocol.h
 
-more_tests += tests/pool_run.bats
+more_tests += tests/pool_run.bats tests/clusters.bats tests/clusters_storm.bats
+EXTRA_DIST += tests/storm

@@ -14,4 +14,4 @@ CLEANFILES += tests/programs/pool_ask
 
 more_tests += tests/pool_database.bats tests/pool_users.bats
 
-EXTRA_DIST += docs/database.md tests/pool_site.bash
+EXTRA_DIST += docs/database.md tests/database.bash tests/pool_site.bash
