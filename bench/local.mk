@@ -3,7 +3,7 @@ bench_simulate_SOURCES = bench/simulate.c bench/simulation.c bench/simulation.h
 bench_delay_SOURCES = bench/delay.c
 bench_flood_SOURCES = bench/flood.c
 
-EXTRA_DIST += bench/run bench/rows.bash bench/farm.bash bench/site.bash bench/measure.bash \
+EXTRA_DIST += bench/run bench/rows.bash bench/site.bash bench/measure.bash \
 	bench/with-delay bench/programs
 
 .PHONY: bench

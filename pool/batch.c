@@ -26,7 +26,8 @@ static json_t *list_variables(const struct job *job, const json_t *terms)
     char *name = wire_text(terms, "name");
     char *folder = folder_path(job->pool->folder, NULL);
 
-    surroundings_describe(id_format(job->id).text, job->pool->cluster, job->partition, job->grant, &env);
+    surroundings_describe(id_format(job->id).text, job->pool->cluster, job->partition, job->grant,
+                          &env);
     env_set(&env, "MUSTER_JOB_NAME", "%s", name);
     if (!job->pool->cluster)
         env_set(&env, POOL_VARIABLE, "%s", folder);

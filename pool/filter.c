@@ -203,7 +203,8 @@ bool filter_admits(const struct filter *filter, const json_t *row)
     bool may_have_tasks =
         filter->live ? id.task == ID_NONE && id.step == ID_NONE : *wire_name(row, "tasks");
 
-    return (filter_passes(filter, id) || may_have_tasks) && passes_nodes(filter, wire_name(row, "nodes"));
+    return (filter_passes(filter, id) || may_have_tasks) &&
+           passes_nodes(filter, wire_name(row, "nodes"));
 }
 
 json_t *filter_values(const struct filter *filter)

@@ -165,8 +165,8 @@ void holders_announce(struct job *job)
     } else if (job->state == JOB_RUNNING) {
         hold->answered = job->told = true;
         call_send(job->caller, POOL_REPLY,
-                  json_pack("{so sO ss? sf}", "id", id_to_json(job->id), "grant", job->grant, "partition", job->partition,
-                            "time_limit", job->time_limit));
+                  json_pack("{so sO ss? sf}", "id", id_to_json(job->id), "grant", job->grant,
+                            "partition", job->partition, "time_limit", job->time_limit));
     } else if (!hold->explained) {
         explain_wait(job);
     }

@@ -54,7 +54,8 @@ knows_all() {
     block_as bob -M old -n 4 -t 10
     says alice n2 run -M all hostname
     MUSTER_CLUSTERS=' old, new,new' says alice "new;n2" alloc sh -c 'echo $MUSTER_CLUSTERS; muster run hostname'
-    says alice n2 farm -M main,new <(echo hostname) --record record
+    echo hostname >lines
+    says alice n2 farm -M main,new --record record lines
     printf '%s\n' '#!/bin/sh' '#MUSTER --clusters=main,old' hostname >script
     says alice "Submitted batch job 2 on cluster old" batch script
 
@@ -92,7 +93,7 @@ knows_all() {
     shows_as alice "pool status -M new,old" '.clusters[].cluster' '"new" "old"'
     shows_as alice "acct -M all --by cluster,user" '.totals[] | [.cluster, .user, .jobs]' \
         '["main","bob",1] ["new","alice",1] ["old","alice",2] ["all","all",4]'
-    must_as root reserve create later -M new --start now+1d --duration 1 -N 1
+    must_as root reserve create later -M new --start now+1d --duration 1 --cores 1
     shows_as alice "reserve -M all" '.reservations[] | .cluster + .name' '"newlater"'
     try_as root nodes -M all drain n1
     failed 125 "this takes one cluster"
@@ -106,12 +107,14 @@ knows_all() {
     touch go
     try_as alice wait -M all 2
     failed 3 "job 2 on old: failed"
+    equal "$(echo muster-*.out)" "muster-1.out muster-new-1.out muster-old-1.out muster-old-2.out"
     rm go
     block_as alice -M new
     block_as alice -M old
     block_as bob -M old
     must_as alice cancel -M all --all
     try_as alice wait -M all
+    lacks "$stderr" incomplete
     shows_as alice "queue -M all" '[.jobs[].user] | unique' '["bob"]'
 }
 

@@ -191,7 +191,7 @@ SCRIPT
     refuses '%z is not supported' squeue -S z
     refuses 'at most' squeue -o %99999999999i
     refuses '-M: not supported' squeue -M other
-    refuses '--clusters: not supported' sacct --clusters other
+    refuses "there is no cluster 'other'" sacct --clusters other
     refuses '--iterate: not supported' sinfo --iterate 5
     SCANCEL_QOS=low refuses 'SCANCEL_QOS: not supported' scancel --me
     refuses "'asleep' is not a node's state" sinfo -t asleep

@@ -97,7 +97,8 @@ static void export_job(const struct request *request, const struct hold *hold, c
             request->name                ? request->name
             : request->parts->argv.count ? basename(request->parts->argv.items[0])
                                          : "interactive");
-    surroundings_describe(hold_id(hold), hold_cluster(hold), hold_partition(hold), hold_grant(hold), env);
+    surroundings_describe(hold_id(hold), hold_cluster(hold), hold_partition(hold), hold_grant(hold),
+                          env);
     surroundings_complete(scratch, env);
     free(bequest);
     free(folder);
@@ -190,8 +191,9 @@ static int run_within(const struct request *request, struct hold *hold, const ch
     if (env_get(&request->parts->env, SURROUNDINGS_DIALECT_VARIABLE))
         fprintf(stderr, "salloc: Granted job allocation %s\n", hold_id(hold));
     else if (tenant.is_shell)
-        fprintf(stderr, "muster: allocation %s%s%s is on %s, until this shell ends\n", hold_id(hold), hold_cluster(hold) ? " of " : "", hold_cluster(hold) ? hold_cluster(hold) : "",
-                env_get(&env, "MUSTER_NODELIST"));
+        fprintf(stderr, "muster: allocation %s%s%s is on %s, until this shell ends\n",
+                hold_id(hold), hold_cluster(hold) ? " of " : "",
+                hold_cluster(hold) ? hold_cluster(hold) : "", env_get(&env, "MUSTER_NODELIST"));
     sigemptyset(&blocked);
     for (size_t i = 0; i < LENGTH(watched); i++)
         sigaddset(&blocked, watched[i]);

@@ -27,7 +27,8 @@ static int set_priority(void *request, const char *value, struct error *error)
 const struct option_row pool_option_rows[] = {
     {.help = "In a pool"},
     {"job-name", 'J', "NAME", "call the job so", set_name},
-    {"clusters", 'M', "LIST", "run on the one of these, or of all, that starts it first", set_clusters},
+    {"clusters", 'M', "LIST", "run on the one of these, or of all, that starts it first",
+     set_clusters},
     {"cluster", 0, "LIST", NULL, set_clusters},
     {"partition", 'p', "NAME", "use that partition's nodes", set_partition},
     {"reservation", 0, "NAME", "run inside that reservation", set_reservation},

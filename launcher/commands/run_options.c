@@ -20,8 +20,8 @@
 #include "launcher/label.h"
 #include "launcher/options.h"
 #include "launcher/pattern.h"
-#include "launcher/pool/protocol.h"
 #include "launcher/pool/clusters.h"
+#include "launcher/pool/protocol.h"
 
 #define DEFAULT_WARNING_LEAD 60
 

@@ -33,7 +33,9 @@ bool lease_applies(void)
 int lease_refuse_options(const struct request *request, struct error *error)
 {
     if (request->clusters)
-        return error_set(error, getenv("MUSTER_RANK") ? "--clusters: what a rank launches stays on its node" : "--clusters: this host knows no cluster");
+        return error_set(error, getenv("MUSTER_RANK")
+                                    ? "--clusters: what a rank launches stays on its node"
+                                    : "--clusters: this host knows no cluster");
     if (!request->partition && !request->reservation && !request->within)
         return 0;
     return error_set(error, "%s takes a pool, which 'muster pool start' makes",

@@ -69,16 +69,22 @@ static void keep_rows(void *rows, struct frame *frame)
 static json_t *call(const struct canvass *canvass, const char *name)
 {
     struct error error;
-    struct charter *charter = json_object_get(heard, name) ? recall(name) : charter_find(name, &error);
-    struct pool_link *link = charter ? pool_link_open_cluster(charter, ANSWER_SECONDS, &error) : NULL;
+    struct charter *charter =
+        json_object_get(heard, name) ? recall(name) : charter_find(name, &error);
+    struct pool_link *link =
+        charter ? pool_link_open_cluster(charter, ANSWER_SECONDS, &error) : NULL;
     json_t *rows = json_array();
-    json_t *reply = link ? pool_link_ask(link, POOL_CLUSTERS, json_object(), NULL, 0, keep_rows, rows, &error) : NULL;
+    json_t *reply =
+        link ? pool_link_ask(link, POOL_CLUSTERS, json_object(), NULL, 0, keep_rows, rows, &error)
+             : NULL;
 
     for (size_t i = 0; reply && i < json_array_size(rows); i++)
-        json_object_set_new(json_array_get(rows, i), "munge", wire_from_text(charter->munge_socket));
+        json_object_set_new(json_array_get(rows, i), "munge",
+                            wire_from_text(charter->munge_socket));
     if (reply && canvass->body && is_wanted(canvass, name))
         reply = pool_link_ask(link, canvass->type, canvass->body, NULL, 0, NULL, NULL, &error);
-    return json_pack("{so so}", "clusters", rows, reply ? "reply" : "error", reply ? reply : wire_from_text(error.text));
+    return json_pack("{so so}", "clusters", rows, reply ? "reply" : "error",
+                     reply ? reply : wire_from_text(error.text));
 }
 
 static struct envoy *find_envoy(struct canvass *canvass, const char *name)
@@ -106,7 +112,8 @@ static int send_envoy(struct canvass *canvass, const char *name, struct error *e
         error_system(error, "cannot start a process");
         close(ends[0]);
     } else {
-        canvass->envoys[canvass->count++] = (struct envoy){xstrdup(name), pid, ends[0], route_clock() + ANSWER_SECONDS};
+        canvass->envoys[canvass->count++] =
+            (struct envoy){xstrdup(name), pid, ends[0], route_clock() + ANSWER_SECONDS};
     }
     close(ends[1]);
     return pid < 0 ? -1 : 0;
@@ -137,7 +144,8 @@ static int send_envoys(struct canvass *canvass, struct error *error)
     for (size_t i = 0; result == 0 && i < known.count; i++) {
         const char *name = known.items[i];
 
-        if (!find_envoy(canvass, name) && ((canvass->body && is_wanted(canvass, name)) || (i < canvass->files.count && first_unknown(canvass))))
+        if (!find_envoy(canvass, name) && ((canvass->body && is_wanted(canvass, name)) ||
+                                           (i < canvass->files.count && first_unknown(canvass))))
             result = send_envoy(canvass, name, error);
     }
     strv_release(&known);
@@ -162,7 +170,8 @@ static void take_back(const struct canvass *canvass, struct envoy *envoy, bool h
     close(envoy->fd);
     envoy->fd = -1;
     if (!(envoy->answer = json_loadb(envoy->text.data, envoy->text.size, 0, NULL)))
-        envoy->answer = json_pack("{so}", "error", json_sprintf("it has not answered in %d s", ANSWER_SECONDS));
+        envoy->answer =
+            json_pack("{so}", "error", json_sprintf("it has not answered in %d s", ANSWER_SECONDS));
     learn(canvass, json_object_get(envoy->answer, "clusters"));
     json_object_set_new(envoy->answer, "name", wire_from_text(envoy->name));
     buffer_release(&envoy->text);
@@ -178,7 +187,8 @@ static bool listen_once(struct canvass *canvass)
         const struct envoy *envoy = &canvass->envoys[i];
 
         fds[i] = (struct pollfd){envoy->fd, POLLIN};
-        if (!deadline && !envoy->answer && (is_wanted(canvass, envoy->name) || first_unknown(canvass)))
+        if (!deadline && !envoy->answer &&
+            (is_wanted(canvass, envoy->name) || first_unknown(canvass)))
             deadline = envoy->deadline;
     }
     if (!deadline)
@@ -206,7 +216,8 @@ static bool explain_unknown(const struct canvass *canvass, const char *name, str
         const json_t *answer = canvass->envoys[i].answer;
 
         if (json_array_size(json_object_get(answer, "clusters")) == 0) {
-            error_set(error, "the cluster '%.60s' has no file here, and %s may know it: %s", name, canvass->envoys[i].name, wire_name(answer, "error"));
+            error_set(error, "the cluster '%.60s' has no file here, and %s may know it: %s", name,
+                      canvass->envoys[i].name, wire_name(answer, "error"));
             return false;
         }
     }
@@ -242,7 +253,8 @@ static json_t *gather(struct canvass *canvass, struct error *error)
             json_decref(answers);
             answers = NULL;
         } else if (!is_known(canvass, name)) {
-            json_array_append_new(answers, json_pack("{so so}", "name", wire_from_text(name), "error", wire_from_text(error->text)));
+            json_array_append_new(answers, json_pack("{so so}", "name", wire_from_text(name),
+                                                     "error", wire_from_text(error->text)));
         }
     }
     return answers;
@@ -272,11 +284,12 @@ json_t *canvass_ask(const struct strv *names, int type, json_t *body, struct err
 
 struct charter *canvass_find(const char *name, struct error *error)
 {
-    json_t *answers = canvass_ask(&(struct strv){(char *[]){(char *)name, NULL}, 1}, 0, NULL, error);
+    json_t *answers =
+        canvass_ask(&(struct strv){(char *[]){(char *)name, NULL}, 1}, 0, NULL, error);
     bool may_exist = json_array_size(answers) > 0;
-    struct charter *charter = !answers || may_exist           ? NULL
+    struct charter *charter = !answers || may_exist          ? NULL
                               : json_object_get(heard, name) ? recall(name)
-                                                              : charter_find(name, error);
+                                                             : charter_find(name, error);
 
     json_decref(answers);
     errno = may_exist ? EAGAIN : ENOENT;

@@ -111,10 +111,11 @@ static const json_t *read_answer(const json_t *answer)
  * slightly different times. */
 static int compare_estimates(const json_t *one, const json_t *other)
 {
-    int unknown = json_is_null(json_object_get(one, "wait")) - json_is_null(json_object_get(other, "wait"));
+    int unknown =
+        json_is_null(json_object_get(one, "wait")) - json_is_null(json_object_get(other, "wait"));
     double later = wire_real(one, "wait") - wire_real(other, "wait");
 
-    return unknown         ? unknown
+    return unknown        ? unknown
            : later < -0.5 ? -1
            : later > 0.5  ? 1
                           : wire_int(one, "pending") - wire_int(other, "pending");
@@ -133,7 +134,9 @@ int clusters_pick(json_t *body, struct error *error)
     for (size_t i = 0; i < json_array_size(answers); i++) {
         const json_t *answer = json_array_get(answers, i);
         const json_t *estimate = read_answer(answer);
-        int order = !estimate ? 1 : !best ? -1 : compare_estimates(estimate, json_object_get(best, "reply"));
+        int order = !estimate ? 1
+                    : !best   ? -1
+                              : compare_estimates(estimate, json_object_get(best, "reply"));
 
         if (order < 0 || (order == 0 && usual && strcmp(wire_name(answer, "name"), usual) == 0))
             best = answer;
@@ -152,7 +155,8 @@ json_t *clusters_call(struct error *error)
     return ask_chosen(POOL_STATUS, json_object(), error);
 }
 
-int clusters_tour(const json_t *answers, clusters_visit_fn *visit, clusters_visit_fn *stand_in, void *context, struct error *error)
+int clusters_tour(const json_t *answers, clusters_visit_fn *visit, clusters_visit_fn *stand_in,
+                  void *context, struct error *error)
 {
     const char *chosen = getenv(SITE_CLUSTER_VARIABLE);
     char *choice = xstrdup(chosen ? chosen : "");

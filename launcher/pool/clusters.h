@@ -33,7 +33,8 @@ int clusters_pick(json_t *body, struct error *error);
 
 /* What clusters_each() calls, with the choice narrowed to a cluster, of which it lends the name and
  * the POOL_STATUS. Both are NULL where the choice was not of several. */
-typedef int clusters_visit_fn(void *context, const char *name, const json_t *status, struct error *error);
+typedef int clusters_visit_fn(void *context, const char *name, const json_t *status,
+                              struct error *error);
 
 /* Visits the chosen clusters in turn. Of several, it reports and skips those that fail or do not
  * answer, and then fails at the end. */
@@ -42,4 +43,5 @@ int clusters_each(clusters_visit_fn *visit, void *context, struct error *error);
 /* The two halves of that, for several. The first returns what canvass_ask() does. Those that have
  * not answered go to `stand_in` too, unless it is NULL, with no status. */
 json_t *clusters_call(struct error *error);
-int clusters_tour(const json_t *answers, clusters_visit_fn *visit, clusters_visit_fn *stand_in, void *context, struct error *error);
+int clusters_tour(const json_t *answers, clusters_visit_fn *visit, clusters_visit_fn *stand_in,
+                  void *context, struct error *error);

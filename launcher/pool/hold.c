@@ -12,11 +12,11 @@
 #include "base/quantity.h"
 #include "base/token.h"
 #include "base/wire.h"
+#include "launcher/pool/clusters.h"
 #include "launcher/pool/link.h"
 #include "launcher/pool/route.h"
 #include "launcher/protocol.h"
 #include "launcher/tree/roll.h"
-#include "launcher/pool/clusters.h"
 
 #define FIRST_PAUSE 0.1
 #define LONGEST_PAUSE 3.0
@@ -25,7 +25,7 @@
 struct hold {
     struct pool_link *link; /* NULL while musterd is away */
     char *cluster;          /* or NULL */
-    bool was_picked; /* from several */
+    bool was_picked;        /* from several */
     char *frequency;
     char *token;
     json_t *granted; /* the reply */
@@ -59,7 +59,8 @@ static void take_news(void *context, struct frame *frame)
     char **kept = frame_type(frame) == POOL_REVOKE ? &hold->revocation : &hold->waiting_for;
 
     if (frame_type(frame) == POOL_WAITING && (!*kept || strcmp(*kept, text) != 0))
-        fprintf(stderr, "muster: %s%s%s waits: %s\n", wire_name(frame_body(frame), "id"), hold->was_picked ? " on " : "", hold->was_picked ? hold->cluster : "", text);
+        fprintf(stderr, "muster: %s%s%s waits: %s\n", wire_name(frame_body(frame), "id"),
+                hold->was_picked ? " on " : "", hold->was_picked ? hold->cluster : "", text);
     free(*kept);
     *kept = text;
 }
@@ -94,20 +95,22 @@ static void resume(struct hold *hold)
     json_decref(reply);
 }
 
-static json_t *describe(const char *token, const struct request *request, const struct demand *demand)
+static json_t *describe(const char *token, const struct request *request,
+                        const struct demand *demand)
 {
     const char *command = request->parts->argv.count ? request->parts->argv.items[0] : NULL;
     const char *program = command ? basename(command) : NULL;
     const char *within = getenv(POOL_JOB_VARIABLE);
 
-    return json_pack("{ss* so so so so sf so so so so si sb ss*}", "token", token, "command", wire_from_text(command), "directory", wire_from_text(request->parts->directory), "name",
-                     wire_from_text(request->name ? request->name : program), "demand",
-                     demand_to_json(demand), "time_limit", request->time_limit, "partition",
-                     wire_from_text(request->partition), "reservation",
-                     wire_from_text(request->reservation), "account",
-                     wire_from_text(request->account), "comment", wire_from_text(request->comment),
-                     "priority", request->priority, "immediate", request->immediate, "within",
-                     within && *within ? within : NULL);
+    return json_pack(
+        "{ss* so so so so sf so so so so si sb ss*}", "token", token, "command",
+        wire_from_text(command), "directory", wire_from_text(request->parts->directory), "name",
+        wire_from_text(request->name ? request->name : program), "demand", demand_to_json(demand),
+        "time_limit", request->time_limit, "partition", wire_from_text(request->partition),
+        "reservation", wire_from_text(request->reservation), "account",
+        wire_from_text(request->account), "comment", wire_from_text(request->comment), "priority",
+        request->priority, "immediate", request->immediate, "within",
+        within && *within ? within : NULL);
 }
 
 /* While the pool's address stands, its musterd may come back, and the token finds the job again. */
@@ -151,7 +154,10 @@ int hold_choose(const struct request *request, const struct demand *demand, stru
     if (request->within || !home)
         return 0;
     clusters_enter(home);
-    return !clusters_leave_home(request->clusters) ? 0 : error_set(error, "inside a job, a launch stays in the job's own cluster; 'muster batch -M' reaches others");
+    return !clusters_leave_home(request->clusters)
+               ? 0
+               : error_set(error, "inside a job, a launch stays in the job's own cluster; 'muster "
+                                  "batch -M' reaches others");
 }
 
 struct hold *hold_take(const struct request *request, const struct demand *demand,

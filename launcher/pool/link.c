@@ -13,10 +13,10 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/wire.h"
+#include "launcher/pool/canvass.h"
+#include "launcher/pool/clusters.h"
 #include "launcher/pool/route.h"
 #include "launcher/site/approach.h"
-#include "launcher/pool/clusters.h"
-#include "launcher/pool/canvass.h"
 
 enum {
     CLUSTER_SECONDS = 10,     /* for a controller to admit a command */
@@ -308,7 +308,8 @@ static void point_to_clusters(struct error *error)
         charter_list(&names);
     char *list = strv_join(&names, ", ");
     if (names.count > 0)
-        error_set(error, "%s, or use -M, or set " SITE_CLUSTER_VARIABLE " to one of: %s", error->text, list);
+        error_set(error, "%s, or use -M, or set " SITE_CLUSTER_VARIABLE " to one of: %s",
+                  error->text, list);
     free(list);
     strv_release(&names);
 }
@@ -320,7 +321,8 @@ static struct pool_link *open_link(bool waits, struct error *error)
         return NULL;
     }
     if (clusters_are_several()) {
-        error_set(error, "this takes one cluster, and not '%.200s'", variable(SITE_CLUSTER_VARIABLE));
+        error_set(error, "this takes one cluster, and not '%.200s'",
+                  variable(SITE_CLUSTER_VARIABLE));
         return NULL;
     }
     char *cluster = pool_cluster();

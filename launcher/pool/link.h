@@ -17,8 +17,8 @@ struct pool_link;
 char *pool_folder(void);
 
 /* The cluster that pool_link_open() goes to, for the caller to free, or NULL. That is the one in
- * SITE_CLUSTER_VARIABLE, or a list of them that is yet to be narrowed; or the default one, unless a pool of the user's own runs or is named, or
- * this is another manager's job. */
+ * SITE_CLUSTER_VARIABLE, or a list of them that is yet to be narrowed; or the default one, unless a
+ * pool of the user's own runs or is named, or this is another manager's job. */
 char *pool_cluster(void);
 
 /* From now on, this process and its children go to the user's own pool. */
@@ -33,7 +33,8 @@ bool pool_exists(void);
 struct pool_link *pool_link_open(struct error *error);
 /* The same, but inside a job it does not wait for a musterd that is away. */
 struct pool_link *pool_link_try(struct error *error);
-/* To any cluster: see canvass_find(). It fails if the controller has not admitted it within so many seconds. */
+/* To any cluster: see canvass_find(). It fails if the controller has not admitted it within so many
+ * seconds. */
 struct pool_link *pool_link_open_cluster(const struct charter *charter, double seconds,
                                          struct error *error);
 /* In a forked child it leaves the remote shell alone. */

@@ -100,8 +100,8 @@ enum pool_message {
     POOL_STATUS, /* -> {"host", "pid", "version", "since", "nodes", "nodes_up", "nodes_joining",
                   * "pending", "running", "partitions": [{"name", "nodes", "time_limit",
                   * "max_cpus_per_node", "default"}], "cluster", "database": null, or {"up", "why",
-                  * "unsent", "first_open": it has all of each job with a lower number, "epoch": jobs
-                  * from before are of a state that the cluster has lost}} */
+                  * "unsent", "first_open": it has all of each job with a lower number, "epoch":
+                  * jobs from before are of a state that the cluster has lost}} */
 
     /* Changes. Each -> {}. */
     POOL_CHANGE_NODES, /* {"action": "drain", "resume", "add" or "remove", "hosts": a list, "why"}

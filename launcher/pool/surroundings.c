@@ -28,8 +28,8 @@ static int export_counts(const json_t *grant, const char *member, const char *na
     return sum;
 }
 
-void surroundings_describe(const char *id, const char *cluster, const char *partition, const json_t *grant,
-                           struct strv *env)
+void surroundings_describe(const char *id, const char *cluster, const char *partition,
+                           const json_t *grant, struct strv *env)
 {
     struct strv nodes = {0};
 

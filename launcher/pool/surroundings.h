@@ -9,8 +9,8 @@
 #define SURROUNDINGS_DIALECT_VARIABLE "MUSTER_DIALECT"
 
 /* Sets Muster's own, from the job's ID and its GRANT. The cluster and the partition may be NULL. */
-void surroundings_describe(const char *id, const char *cluster, const char *partition, const json_t *grant,
-                           struct strv *env);
+void surroundings_describe(const char *id, const char *cluster, const char *partition,
+                           const json_t *grant, struct strv *env);
 
 /* Adds what follows from those for other launchers, on the machine where the command runs.
  * `folder` is private, and lasts as long as the command. */

@@ -15,46 +15,51 @@
 #include "pool/log.h"
 #include "pool/store.h"
 
-#define ROUND_SECONDS 1.0    /* between looks at the clusters, and between tries */
-#define GATHER_SECONDS 0.02  /* for which records are gathered */
+#define ROUND_SECONDS 1.0   /* between looks at the clusters, and between tries */
+#define GATHER_SECONDS 0.02 /* for which records are gathered */
 
 enum {
     BATCH_ROWS = 256,
     BATCH_BYTES = 8 << 20,
 };
 
-#define REGISTER \
-    "INSERT INTO muster.clusters SELECT c.*, now() FROM json_to_record($1::json)" \
-    " AS c (name text, address text, port integer, \"user\" text)" \
-    " ON CONFLICT (name) DO UPDATE SET address = excluded.address, port = excluded.port," \
+#define REGISTER                                                                                   \
+    "INSERT INTO muster.clusters SELECT c.*, now() FROM json_to_record($1::json)"                  \
+    " AS c (name text, address text, port integer, \"user\" text)"                                 \
+    " ON CONFLICT (name) DO UPDATE SET address = excluded.address, port = excluded.port,"          \
     " controller_user = excluded.controller_user, registered = now()"
 
-#define LIST_CLUSTERS \
-    "SELECT coalesce(json_agg(c ORDER BY name), '[]') FROM (SELECT name, address, port," \
+#define LIST_CLUSTERS                                                                              \
+    "SELECT coalesce(json_agg(c ORDER BY name), '[]') FROM (SELECT name, address, port,"           \
     " controller_user AS user FROM muster.clusters WHERE name <> $1::json ->> 'name') c"
 
-#define INSERT_RECORDS \
-    "INSERT INTO muster.jobs SELECT $1::jsonb ->> 'cluster', number, task, step, tasks, name, state," \
-    " uid, j.user, account, partition, reservation, priority, comment, directory, command, output," \
-    " error, dependency, to_timestamp(submit_time), to_timestamp(start_time)," \
-    " to_timestamp(end_time), time_limit, nodes, node_count, ranks, cores, gpus, memory_bytes," \
-    " attempts, exit_status, reason, user_seconds, system_seconds, peak_memory_bytes," \
-    " frequency_khz, energy_joules FROM jsonb_to_recordset($1::jsonb -> 'rows') AS j (number bigint," \
-    " task integer, step integer, tasks text, name text, state text, uid bigint, \"user\" text," \
-    " account text, partition text, reservation text, priority integer, comment text," \
+#define INSERT_RECORDS                                                                             \
+    "INSERT INTO muster.jobs SELECT $1::jsonb ->> 'cluster', number, task, step, tasks, name, "    \
+    "state,"                                                                                       \
+    " uid, j.user, account, partition, reservation, priority, comment, directory, command, "       \
+    "output,"                                                                                      \
+    " error, dependency, to_timestamp(submit_time), to_timestamp(start_time),"                     \
+    " to_timestamp(end_time), time_limit, nodes, node_count, ranks, cores, gpus, memory_bytes,"    \
+    " attempts, exit_status, reason, user_seconds, system_seconds, peak_memory_bytes,"             \
+    " frequency_khz, energy_joules FROM jsonb_to_recordset($1::jsonb -> 'rows') AS j (number "     \
+    "bigint,"                                                                                      \
+    " task integer, step integer, tasks text, name text, state text, uid bigint, \"user\" text,"   \
+    " account text, partition text, reservation text, priority integer, comment text,"             \
     " directory text, command text, output text, error text, dependency text, submit_time float8," \
-    " start_time float8, end_time float8, time_limit float8, nodes text, node_count bigint," \
-    " ranks bigint, cores bigint, gpus bigint, memory_bytes bigint, attempts integer," \
-    " exit_status numeric, reason text, user_seconds float8, system_seconds float8," \
-    " peak_memory_bytes numeric, frequency_khz numeric, energy_joules float8)" \
+    " start_time float8, end_time float8, time_limit float8, nodes text, node_count bigint,"       \
+    " ranks bigint, cores bigint, gpus bigint, memory_bytes bigint, attempts integer,"             \
+    " exit_status numeric, reason text, user_seconds float8, system_seconds float8,"               \
+    " peak_memory_bytes numeric, frequency_khz numeric, energy_joules float8)"                     \
     " ON CONFLICT DO NOTHING"
 
 /* The database keeps times to a microsecond, so the epoch is a little early. */
-#define FIND_MARKS \
-    "SELECT (SELECT min(number) FROM (SELECT min(number) AS number FROM unsent WHERE serial > :sent" \
-    " UNION ALL SELECT min(number) FROM jobs INDEXED BY live_jobs WHERE end_time IS NULL" \
-    " UNION ALL SELECT coalesce(max(number), 0) + 1 FROM jobs)) AS first_open," \
-    " coalesce((SELECT submit_time FROM jobs ORDER BY number, task, step LIMIT 1), :now) - 0.001 AS epoch"
+#define FIND_MARKS                                                                                 \
+    "SELECT (SELECT min(number) FROM (SELECT min(number) AS number FROM unsent WHERE serial > "    \
+    ":sent"                                                                                        \
+    " UNION ALL SELECT min(number) FROM jobs INDEXED BY live_jobs WHERE end_time IS NULL"          \
+    " UNION ALL SELECT coalesce(max(number), 0) + 1 FROM jobs)) AS first_open,"                    \
+    " coalesce((SELECT submit_time FROM jobs ORDER BY number, task, step LIMIT 1), :now) - 0.001 " \
+    "AS epoch"
 
 struct central {
     struct pool *pool;
@@ -116,7 +121,8 @@ static void on_clusters(void *context, json_t *value, const struct error *error)
         return;
     json_decref(central->others);
     central->others = json_incref(value);
-    store_write(central->pool->store, "INSERT OR REPLACE INTO facts VALUES ('clusters', :rows)", json_pack("{sO}", "rows", value));
+    store_write(central->pool->store, "INSERT OR REPLACE INTO facts VALUES ('clusters', :rows)",
+                json_pack("{sO}", "rows", value));
 }
 
 static void on_sent(void *context, json_t *value, const struct error *error)
@@ -134,7 +140,9 @@ static json_t *describe_self(const struct central *central)
 {
     const struct charter *charter = central->pool->charter;
 
-    return json_pack("{so so si so}", "name", wire_from_text(charter->name), "address", wire_from_text(charter->controller), "port", charter->port, "user", wire_from_text(charter->user));
+    return json_pack("{so so si so}", "name", wire_from_text(charter->name), "address",
+                     wire_from_text(charter->controller), "port", charter->port, "user",
+                     wire_from_text(charter->user));
 }
 
 static void ask(struct central *central, const char *sql, json_t *parameter, clerk_done_fn *done)
@@ -163,11 +171,12 @@ static json_t *make_batch(struct central *central, json_t *rows)
 static void send_records(struct central *central)
 {
     struct error error;
-    json_t *rows = store_read(central->pool->store,
-                              "SELECT serial, number, task, step, " JOB_RECORD_COLUMNS
-                              " FROM unsent CROSS JOIN jobs USING (number, task, step)"
-                              " WHERE serial > :sent ORDER BY serial LIMIT :most",
-                              json_pack("{sI si}", "sent", (json_int_t)central->sent, "most", BATCH_ROWS), &error);
+    json_t *rows = store_read(
+        central->pool->store,
+        "SELECT serial, number, task, step, " JOB_RECORD_COLUMNS
+        " FROM unsent CROSS JOIN jobs USING (number, task, step)"
+        " WHERE serial > :sent ORDER BY serial LIMIT :most",
+        json_pack("{sI si}", "sent", (json_int_t)central->sent, "most", BATCH_ROWS), &error);
 
     if (!rows) {
         conclude(central, &error);
@@ -184,7 +193,8 @@ static void send_records(struct central *central)
 static void drop_notes(struct central *central)
 {
     if (central->dropped < central->sent)
-        store_write(central->pool->store, "DELETE FROM unsent WHERE serial <= :sent", json_pack("{sI}", "sent", (json_int_t)central->sent));
+        store_write(central->pool->store, "DELETE FROM unsent WHERE serial <= :sent",
+                    json_pack("{sI}", "sent", (json_int_t)central->sent));
     central->dropped = central->sent;
 }
 
@@ -208,7 +218,9 @@ static void on_next(struct ev_loop *loop, ev_timer *watcher, int events)
 struct central *central_create(struct pool *pool)
 {
     struct central *central = xcalloc(1, sizeof *central);
-    json_t *rows = store_read(pool->store, "SELECT value AS rows_json FROM facts WHERE name = 'clusters'", NULL, &(struct error){0});
+    json_t *rows =
+        store_read(pool->store, "SELECT value AS rows_json FROM facts WHERE name = 'clusters'",
+                   NULL, &(struct error){0});
 
     central->pool = pool;
     central->others = json_incref(json_object_get(json_array_get(rows, 0), "rows"));
@@ -252,7 +264,8 @@ static int read_password(const char *path, char **password, struct error *error)
     return result < 0 || *password ? result : error_set(error, "%s is empty", path);
 }
 
-int central_read_password(const struct pool *pool, const struct config_database *settings, char **password, struct error *error)
+int central_read_password(const struct pool *pool, const struct config_database *settings,
+                          char **password, struct error *error)
 {
     *password = NULL;
     if (!settings->host)
@@ -266,7 +279,8 @@ int central_read_password(const struct pool *pool, const struct config_database 
     return 0;
 }
 
-void central_configure(struct central *central, const struct config_database *settings, char *password)
+void central_configure(struct central *central, const struct config_database *settings,
+                       char *password)
 {
     free(central->password);
     central->password = password;
@@ -283,8 +297,11 @@ void central_note(struct central *central, struct id id)
 {
     if (!central->pool->cluster)
         return;
-    store_write(central->pool->store, "INSERT INTO unsent (number, task, step) VALUES (:number, :task, :step)", id_to_row(id));
-    if (central->is_registered && !central->is_busy && ev_timer_remaining(central->pool->loop, &central->next) > GATHER_SECONDS)
+    store_write(central->pool->store,
+                "INSERT INTO unsent (number, task, step) VALUES (:number, :task, :step)",
+                id_to_row(id));
+    if (central->is_registered && !central->is_busy &&
+        ev_timer_remaining(central->pool->loop, &central->next) > GATHER_SECONDS)
         continue_after(central, 0);
 }
 
@@ -303,10 +320,19 @@ json_t *central_describe(struct central *central)
 {
     if (!central->settings->host)
         return json_null();
-    int64_t unsent = store_read_number(central->pool->store, "SELECT (SELECT max(serial) FROM unsent) + 1 - (SELECT min(serial) FROM unsent WHERE serial > :sent)", json_pack("{sI}", "sent", (json_int_t)central->sent));
+    int64_t unsent = store_read_number(central->pool->store,
+                                       "SELECT (SELECT max(serial) FROM unsent) + 1 - (SELECT "
+                                       "min(serial) FROM unsent WHERE serial > :sent)",
+                                       json_pack("{sI}", "sent", (json_int_t)central->sent));
 
-    json_t *marks = store_read(central->pool->store, FIND_MARKS, json_pack("{sI sf}", "sent", (json_int_t)central->sent, "now", central->pool->since), &(struct error){0});
-    json_t *database = json_pack("{sb so sI}", "up", central->is_up && !*central->trouble.text, "why", wire_from_text(*central->trouble.text ? central->trouble.text : NULL), "unsent", (json_int_t)unsent);
+    json_t *marks = store_read(
+        central->pool->store, FIND_MARKS,
+        json_pack("{sI sf}", "sent", (json_int_t)central->sent, "now", central->pool->since),
+        &(struct error){0});
+    json_t *database =
+        json_pack("{sb so sI}", "up", central->is_up && !*central->trouble.text, "why",
+                  wire_from_text(*central->trouble.text ? central->trouble.text : NULL), "unsent",
+                  (json_int_t)unsent);
 
     json_object_update(database, json_array_get(marks, 0));
     json_decref(marks);

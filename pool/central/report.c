@@ -14,20 +14,24 @@ enum {
 };
 
 /* A page ends early where it would not fit a frame. */
-#define SELECT_ROWS \
-    "SELECT coalesce(json_agg(r ORDER BY place), '[]') FROM (SELECT r, row_number() OVER w AS place," \
-    " sum(octet_length(r::text)) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before" \
-    " FROM (SELECT cluster, number, task, step, submit_time AS mark, tasks, name, state, uid," \
-    " user_name AS user, account, partition, reservation, priority, comment, directory, command," \
-    " output, error, dependency, extract(epoch FROM submit_time) AS submit_time," \
-    " extract(epoch FROM start_time) AS start_time, extract(epoch FROM end_time) AS end_time," \
-    " round(time_limit::numeric, 6) AS time_limit, nodes, node_count, ranks, cores, gpus," \
-    " memory_bytes, attempts, exit_status, reason, round(user_seconds::numeric, 6) AS user_seconds," \
-    " round(system_seconds::numeric, 6) AS system_seconds, peak_memory_bytes, frequency_khz," \
-    " round(energy_joules::numeric, 6) AS energy_joules FROM muster.jobs j WHERE $1::jsonb IS NOT NULL"
-#define END_OF_ROWS \
-    " ORDER BY cluster, number, task, step, j.submit_time LIMIT %d) r" \
-    " WINDOW w AS (ORDER BY cluster, number, task, step, mark)) p" \
+#define SELECT_ROWS                                                                                \
+    "SELECT coalesce(json_agg(r ORDER BY place), '[]') FROM (SELECT r, row_number() OVER w AS "    \
+    "place,"                                                                                       \
+    " sum(octet_length(r::text)) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS "    \
+    "before"                                                                                       \
+    " FROM (SELECT cluster, number, task, step, submit_time AS mark, tasks, name, state, uid,"     \
+    " user_name AS user, account, partition, reservation, priority, comment, directory, command,"  \
+    " output, error, dependency, extract(epoch FROM submit_time) AS submit_time,"                  \
+    " extract(epoch FROM start_time) AS start_time, extract(epoch FROM end_time) AS end_time,"     \
+    " round(time_limit::numeric, 6) AS time_limit, nodes, node_count, ranks, cores, gpus,"         \
+    " memory_bytes, attempts, exit_status, reason, round(user_seconds::numeric, 6) AS "            \
+    "user_seconds,"                                                                                \
+    " round(system_seconds::numeric, 6) AS system_seconds, peak_memory_bytes, frequency_khz,"      \
+    " round(energy_joules::numeric, 6) AS energy_joules FROM muster.jobs j WHERE $1::jsonb IS "    \
+    "NOT NULL"
+#define END_OF_ROWS                                                                                \
+    " ORDER BY cluster, number, task, step, j.submit_time LIMIT %d) r"                             \
+    " WINDOW w AS (ORDER BY cluster, number, task, step, mark)) p"                                 \
     " WHERE coalesce(before, 0) < 4000000"
 
 #define AMONG(list) "(SELECT jsonb_array_elements_text($1::jsonb -> '" list "'))"
@@ -65,7 +69,8 @@ struct report {
 
 static json_t *choose_values(const json_t *body)
 {
-    static const char *const lists[] = {"clusters", "except", "numbers", "states", "names", "partitions", "accounts", "users"};
+    static const char *const lists[] = {"clusters", "except",     "numbers",  "states",
+                                        "names",    "partitions", "accounts", "users"};
     static const char *const times[] = {"since", "until"};
     json_t *values = json_object();
 
@@ -74,15 +79,19 @@ static json_t *choose_values(const json_t *body)
             json_object_set(values, lists[i], json_object_get(body, lists[i]));
     for (size_t i = 0; i < LENGTH(times); i++)
         if (wire_real(body, times[i]) > 0)
-            json_object_set_new(values, times[i], json_real(fmin(wire_real(body, times[i]), LATEST_TIME)));
+            json_object_set_new(values, times[i],
+                                json_real(fmin(wire_real(body, times[i]), LATEST_TIME)));
     if (wire_int64(body, "below") > 0)
-        json_object_update_new(values, json_pack("{sI sf}", "below", (json_int_t)wire_int64(body, "below"), "epoch", fmax(fmin(wire_real(body, "epoch"), LATEST_TIME), 0)));
+        json_object_update_new(
+            values, json_pack("{sI sf}", "below", (json_int_t)wire_int64(body, "below"), "epoch",
+                              fmax(fmin(wire_real(body, "epoch"), LATEST_TIME), 0)));
     if (!wire_bool(body, "steps") && !json_object_get(values, "numbers"))
         json_object_set_new(values, "whole", json_true());
     return values;
 }
 
-struct report *report_create(struct central *central, const struct filter *filter, struct error *error)
+struct report *report_create(struct central *central, const struct filter *filter,
+                             struct error *error)
 {
     struct clerk *clerk = central_reader(central, error);
 

@@ -328,7 +328,8 @@ static void complete(const struct srun *srun, const char *program)
 
     prepare_pattern(line, "output", name);
     prepare_pattern(line, "error", name);
-    if ((allocated_hosts() || getenv(POOL_JOB_VARIABLE) || getenv("MUSTER_RANK")) && !line_get(line, "jobid"))
+    if ((allocated_hosts() || getenv(POOL_JOB_VARIABLE) || getenv("MUSTER_RANK")) &&
+        !line_get(line, "jobid"))
         line_unset(line, "clusters"); /* it counts only for a new job */
     if (!srun->has_input && !line_get(line, "pty"))
         line_set(line, "stdin", "all");

@@ -7,8 +7,8 @@
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/filter.h"
 #include "launcher/pool/commands/listing.h"
-#include "launcher/pool/commands/totals.h"
 #include "launcher/pool/commands/survey.h"
+#include "launcher/pool/commands/totals.h"
 
 struct acct_options {
     enum listing_form form;

@@ -9,12 +9,12 @@
 #include "base/wire.h"
 #include "launcher/commands/commands.h"
 #include "launcher/pool/bequest.h"
+#include "launcher/pool/clusters.h"
 #include "launcher/pool/commands/batch_options.h"
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/moment.h"
 #include "launcher/pool/commands/script.h"
 #include "launcher/pool/commands/wait.h"
-#include "launcher/pool/clusters.h"
 
 enum {
     TOKEN_DIGITS = 32,
@@ -74,16 +74,31 @@ static void set_text(json_t *object, const char *key, const char *text)
         json_object_set_new(object, key, wire_from_text(text));
 }
 
+/* Clusters share folders and job numbers, so the name of any but the default one is in the file's.
+ */
+static char *usual_output(const struct batch *batch)
+{
+    const char *id = batch_options_get(batch->options, "array") ? "%A_%a" : "%j";
+    char *cluster = pool_cluster();
+    char *usual = cluster ? charter_default_name() : NULL;
+    bool is_usual = !cluster || (usual && strcmp(usual, cluster) == 0);
+    char *pattern =
+        xasprintf("muster-%s%s%s.out", is_usual ? "" : cluster, is_usual ? "" : "-", id);
+
+    free(usual);
+    free(cluster);
+    return pattern;
+}
+
 static json_t *describe_script(const struct batch *batch)
 {
     const struct request *request = batch->request;
     const struct part *part = request->parts;
-    const char *output = batch_options_get(batch->options, "output");
+    const char *given = batch_options_get(batch->options, "output");
+    char *output = given ? xstrdup(given) : usual_output(batch);
     const char *errors = batch_options_get(batch->options, "error");
     struct strv env = {0};
 
-    if (!output)
-        output = batch_options_get(batch->options, "array") ? "muster-%A_%a.out" : "muster-%j.out";
     strv_add_all(&env, part->clean_env ? NULL : request->env.items);
     env_merge(&env, &part->env);
     char *bequest = bequest_make(request);
@@ -100,9 +115,11 @@ static json_t *describe_script(const struct batch *batch)
     if (request->append)
         json_object_set_new(script, "append", json_true());
     strv_release(&env);
+    free(output);
     return script;
 }
 
+/* Without the script. */
 static json_t *describe_job(const struct batch *batch)
 {
     const struct request *request = batch->request;
@@ -110,11 +127,10 @@ static json_t *describe_job(const struct batch *batch)
     struct demand demand;
 
     demand_from_request(&demand, request);
-    json_t *body =
-        json_pack("{s:s, s:o, s:f, s:i, s:o, s:b, s:f}", "token", token, "demand",
-                  demand_to_json(&demand), "time_limit", request->time_limit, "priority",
-                  request->priority, "script", describe_script(batch), "requeue",
-                  batch_options_get(batch->options, "requeue") != NULL, "grace", request->grace);
+    json_t *body = json_pack(
+        "{s:s, s:o, s:f, s:i, s:b, s:f}", "token", token, "demand", demand_to_json(&demand),
+        "time_limit", request->time_limit, "priority", request->priority, "requeue",
+        batch_options_get(batch->options, "requeue") != NULL, "grace", request->grace);
 
     set_text(body, "name", request->name ? request->name : basename(batch->source));
     set_text(body, "partition", request->partition);
@@ -138,14 +154,14 @@ static json_t *describe_job(const struct batch *batch)
     return body;
 }
 
-static int pick_cluster(json_t *job, struct error *error)
+/* Then it adds the script, whose files may be named after the cluster. */
+static int pick_cluster(const struct batch *batch, json_t *job, struct error *error)
 {
     if (json_object_get(job, "dependency") && clusters_are_several())
         return error_set(error, "--dependency takes one cluster, since each numbers its own jobs");
-    json_t *terms = json_copy(job);
-
-    json_object_del(terms, "script");
-    return clusters_pick(terms, error);
+    if (clusters_pick(json_incref(job), error) < 0)
+        return -1;
+    return json_object_set_new(job, "script", describe_script(batch));
 }
 
 static void announce(const struct batch *batch, const char *id, bool names_cluster)
@@ -167,7 +183,10 @@ static int submit(const struct batch *batch)
     struct error error;
     bool names_cluster = batch->request->clusters || clusters_are_several();
     json_t *job = describe_job(batch);
-    json_t *reply = pick_cluster(job, &error) < 0 ? NULL : client_insist(POOL_SUBMIT, json_incref(job), batch->script.data, batch->script.size, PATIENCE_SECONDS, &error);
+    json_t *reply = pick_cluster(batch, job, &error) < 0
+                        ? NULL
+                        : client_insist(POOL_SUBMIT, json_incref(job), batch->script.data,
+                                        batch->script.size, PATIENCE_SECONDS, &error);
     int status = 0;
 
     json_decref(job);

@@ -46,7 +46,8 @@ static void warn_of_doubt(struct error *error)
 {
     char *cluster = pool_cluster();
 
-    error_set(error, "%s. Then see 'muster queue%s%s': it may have the job", error->text, cluster ? " -M " : "", cluster ? cluster : "");
+    error_set(error, "%s. Then see 'muster queue%s%s': it may have the job", error->text,
+              cluster ? " -M " : "", cluster ? cluster : "");
     free(cluster);
 }
 

@@ -7,9 +7,9 @@
 #include "base/hostrange.h"
 #include "base/quantity.h"
 #include "base/wire.h"
+#include "launcher/pool/clusters.h"
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/moment.h"
-#include "launcher/pool/clusters.h"
 
 /* Takes the items. An empty list is refused, since it would choose every job. */
 static int add_items(json_t *filter, const char *key, struct strv *items, struct error *error)

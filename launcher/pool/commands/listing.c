@@ -13,7 +13,7 @@ enum {
 struct listing {
     struct listing_setting setting;
     size_t rows;
-    size_t blocks; /* one for each of several clusters */
+    size_t blocks;       /* one for each of several clusters */
     size_t column_count; /* of the table */
     int *widths;
     struct strv cells; /* that are yet to be printed */

@@ -4,10 +4,10 @@
 
 #include "base/wire.h"
 #include "launcher/commands/commands.h"
+#include "launcher/pool/clusters.h"
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/listing.h"
 #include "launcher/pool/commands/starter.h"
-#include "launcher/pool/clusters.h"
 
 struct nodes_options {
     char *why;
@@ -77,8 +77,10 @@ int command_nodes(int argc, char **argv)
 {
     struct listing_setting setting = {LISTING_TABLE, "nodes", columns};
     struct nodes_options options = {0};
-    const struct option_group groups[] = {
-        {listing_option_rows, &setting.form}, {clusters_option_rows, &options}, {table.rows, &options}, {0}};
+    const struct option_group groups[] = {{listing_option_rows, &setting.form},
+                                          {clusters_option_rows, &options},
+                                          {table.rows, &options},
+                                          {0}};
     struct strv words = {0};
     struct error error;
     int result = client_parse(&table, groups, argc, argv, &words, &error);

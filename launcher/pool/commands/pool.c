@@ -10,11 +10,11 @@
 
 #include "base/wire.h"
 #include "launcher/commands/commands.h"
+#include "launcher/pool/clusters.h"
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/listing.h"
 #include "launcher/pool/commands/starter.h"
 #include "launcher/pool/route.h"
-#include "launcher/pool/clusters.h"
 
 enum {
     STOP_SECONDS = 60
@@ -172,7 +172,8 @@ static int show_status(void *context, const char *name, const json_t *known, str
 static int pool_status(int argc, char **argv)
 {
     struct statuses statuses = {LISTING_TABLE};
-    const struct option_group groups[] = {{clusters_option_rows, &statuses}, {listing_option_rows, &statuses.form}, {0}};
+    const struct option_group groups[] = {
+        {clusters_option_rows, &statuses}, {listing_option_rows, &statuses.form}, {0}};
     struct error error;
     int result = client_parse(&status_table, groups, argc, argv, NULL, &error);
 
@@ -195,7 +196,8 @@ static int pool_reload(int argc, char **argv)
 {
     struct error error;
     int parsed =
-        client_parse(&reload_table, (struct option_group[]){{clusters_option_rows, argv}, {0}}, argc, argv, NULL, &error);
+        client_parse(&reload_table, (struct option_group[]){{clusters_option_rows, argv}, {0}},
+                     argc, argv, NULL, &error);
 
     return parsed < 0 ? options_status(parsed, "pool reload", &error)
                       : client_order(POOL_RELOAD, json_object());

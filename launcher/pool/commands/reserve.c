@@ -7,11 +7,11 @@
 #include "base/rankmap.h"
 #include "base/wire.h"
 #include "launcher/commands/commands.h"
+#include "launcher/pool/clusters.h"
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/filter.h"
 #include "launcher/pool/commands/listing.h"
 #include "launcher/pool/commands/moment.h"
-#include "launcher/pool/clusters.h"
 
 enum {
     LATE_SECONDS = 60 /* by which a start may have passed, since people type whole minutes */
@@ -161,8 +161,10 @@ int command_reserve(int argc, char **argv)
 {
     struct listing_setting setting = {LISTING_TABLE, "reservations", columns};
     json_t *body = json_object();
-    const struct option_group groups[] = {
-        {clusters_option_rows, body}, {table.rows, body}, {listing_option_rows, &setting.form}, {0}};
+    const struct option_group groups[] = {{clusters_option_rows, body},
+                                          {table.rows, body},
+                                          {listing_option_rows, &setting.form},
+                                          {0}};
     struct strv words = {0};
     struct error error;
     int result = client_parse(&table, groups, argc, argv, &words, &error);

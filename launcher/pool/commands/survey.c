@@ -29,7 +29,8 @@ static void begin(struct survey *survey, const char *cluster)
 
 static bool is_full(const struct survey *survey)
 {
-    return wire_int64(survey->body, "limit") > 0 && survey->rows >= wire_int64(survey->body, "limit");
+    return wire_int64(survey->body, "limit") > 0 &&
+           survey->rows >= wire_int64(survey->body, "limit");
 }
 
 static void take(void *context, json_t *row)
@@ -86,7 +87,10 @@ static int list_accounts(void *context, const char *name, const json_t *status, 
     begin(survey, name);
     if (!survey->reader || !reaches_database(status))
         return list(survey, POOL_ACCT, json_object(), error);
-    if (list_records(survey, json_pack("{s[s] sI sf}", "clusters", name, "below", first_open, "epoch", wire_real(database, "epoch")), error) == 0)
+    if (list_records(survey,
+                     json_pack("{s[s] sI sf}", "clusters", name, "below", first_open, "epoch",
+                               wire_real(database, "epoch")),
+                     error) == 0)
         return list(survey, POOL_ACCT, json_pack("{sI}", "from", first_open), error);
     return survey->rows > 0 ? -1 : list(survey, POOL_ACCT, json_object(), error);
 }
@@ -108,12 +112,14 @@ static void seek_reader(struct survey *survey, const json_t *asked)
     for (size_t i = 0; i < files.count; i++) {
         size_t at = 0;
 
-        while (at < json_array_size(asked) && strcmp(wire_name(json_array_get(asked, at), "name"), files.items[i]) != 0)
+        while (at < json_array_size(asked) &&
+               strcmp(wire_name(json_array_get(asked, at), "name"), files.items[i]) != 0)
             at++;
         if (at == json_array_size(asked))
             strv_add(&others, files.items[i]);
     }
-    json_t *answers = others.count ? canvass_ask(&others, POOL_STATUS, json_object(), &(struct error){0}) : NULL;
+    json_t *answers =
+        others.count ? canvass_ask(&others, POOL_STATUS, json_object(), &(struct error){0}) : NULL;
     note_reader(survey, answers);
     json_decref(answers);
     strv_release(&others);
@@ -184,7 +190,8 @@ static void list_absent(struct survey *survey)
         seek_reader(survey, asked);
         if (survey->reader) {
             clusters_enter(survey->reader);
-            list_records(survey, json_pack("{s[o]}", "clusters", wire_from_text(names.items[0])), &(struct error){0});
+            list_records(survey, json_pack("{s[o]}", "clusters", wire_from_text(names.items[0])),
+                         &(struct error){0});
             clusters_enter(names.items[0]);
         }
         json_decref(asked);

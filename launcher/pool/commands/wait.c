@@ -5,11 +5,11 @@
 
 #include "base/wire.h"
 #include "launcher/commands/commands.h"
+#include "launcher/pool/clusters.h"
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/filter.h"
-#include "launcher/protocol.h"
-#include "launcher/pool/clusters.h"
 #include "launcher/pool/commands/whereabouts.h"
+#include "launcher/protocol.h"
 
 enum {
     NAMED_FAILURES = 5
@@ -37,9 +37,9 @@ static int judge(const json_t *jobs, const char *cluster)
         if (status <= 0 || status > 255)
             status = STATUS_ERROR;
         if (failures++ < NAMED_FAILURES)
-            fprintf(stderr, "muster: job %s%s%s: %s, status %d%s%s\n", wire_name(job, "id"), cluster ? " on " : "", cluster ? cluster : "",
-                    wire_name(job, "state"), status, is_sentence ? ": " : "",
-                    is_sentence ? reason : "");
+            fprintf(stderr, "muster: job %s%s%s: %s, status %d%s%s\n", wire_name(job, "id"),
+                    cluster ? " on " : "", cluster ? cluster : "", wire_name(job, "state"), status,
+                    is_sentence ? ": " : "", is_sentence ? reason : "");
         first = first ? first : status;
     }
     if (failures > NAMED_FAILURES)
@@ -80,9 +80,11 @@ int command_wait(int argc, char **argv)
 {
     json_t *body = json_object();
     struct error error;
-    int result = filter_parse(&table, (struct option_group[]){{clusters_option_rows, body}, {0}}, argc, argv, body, &error);
+    int result = filter_parse(&table, (struct option_group[]){{clusters_option_rows, body}, {0}},
+                              argc, argv, body, &error);
 
-    if (result == 0 && !json_object_get(body, "ids") && getenv(POOL_JOB_VARIABLE) && !clusters_leave_home(getenv(SITE_CLUSTER_VARIABLE)))
+    if (result == 0 && !json_object_get(body, "ids") && getenv(POOL_JOB_VARIABLE) &&
+        !clusters_leave_home(getenv(SITE_CLUSTER_VARIABLE)))
         result =
             error_set(&error, "inside a job, wait needs IDs: it would wait for the job itself");
     if (result == 0)

@@ -39,7 +39,8 @@ static bool has_job(const json_t *numbers, const char *id)
     return json_object_getn(numbers, id, strcspn(id, "_."));
 }
 
-static int check_id(const struct search *search, const char *id, bool must_exist, struct error *error)
+static int check_id(const struct search *search, const char *id, bool must_exist,
+                    struct error *error)
 {
     const char *found = NULL;
     const char *name;
@@ -47,11 +48,14 @@ static int check_id(const struct search *search, const char *id, bool must_exist
 
     json_object_foreach (search->numbers, name, numbers) {
         if (has_job(numbers, id) && found)
-            return error_set(error, "both %s and %s have a job %s; say which with -M", found, name, id);
+            return error_set(error, "both %s and %s have a job %s; say which with -M", found, name,
+                             id);
         if (has_job(numbers, id))
             found = name;
     }
-    return found || !must_exist ? 0 : error_set(error, "none of the clusters has a job %s of yours", id);
+    return found || !must_exist
+               ? 0
+               : error_set(error, "none of the clusters has a job %s of yours", id);
 }
 
 static int act_there(void *context, const char *name, const json_t *status, struct error *error)
@@ -65,7 +69,8 @@ static int act_there(void *context, const char *name, const json_t *status, stru
     for (size_t i = 0; i < json_array_size(given); i++)
         if (has_job(numbers, json_string_value(json_array_get(given, i))))
             json_array_append(ids, json_array_get(given, i));
-    for (void *at = json_object_iter(numbers); !given && at; at = json_object_iter_next(numbers, at))
+    for (void *at = json_object_iter(numbers); !given && at;
+         at = json_object_iter_next(numbers, at))
         json_array_append_new(ids, json_string(json_object_iter_key(at)));
     json_object_set_new(filter, "ids", ids);
     int result = json_array_size(ids) ? search->act(search->context, filter, error) : 0;
@@ -79,7 +84,8 @@ static int search_and_act(struct search *search, json_t *answers, struct error *
     int result = clusters_tour(answers, look, NULL, search, error);
 
     for (size_t i = 0; i < json_array_size(ids); i++)
-        if (check_id(search, json_string_value(json_array_get(ids, i)), search->type == POOL_ACCT && result == 0, error) < 0)
+        if (check_id(search, json_string_value(json_array_get(ids, i)),
+                     search->type == POOL_ACCT && result == 0, error) < 0)
             return -1;
     /* Those that have not answered are reported already. */
     for (size_t i = json_array_size(answers); i-- > 0;)
@@ -92,11 +98,13 @@ static int search_and_act(struct search *search, json_t *answers, struct error *
     return result;
 }
 
-int whereabouts_each(json_t *filter, bool with_ended, whereabouts_fn *act, void *context, struct error *error)
+int whereabouts_each(json_t *filter, bool with_ended, whereabouts_fn *act, void *context,
+                     struct error *error)
 {
     if (!clusters_are_several())
         return act(context, filter, error);
-    struct search search = {filter, with_ended ? POOL_ACCT : POOL_QUEUE, json_object(), act, context};
+    struct search search = {filter, with_ended ? POOL_ACCT : POOL_QUEUE, json_object(), act,
+                            context};
     json_t *answers = clusters_call(error);
     int result = answers ? search_and_act(&search, answers, error) : -1;
 

@@ -13,4 +13,5 @@ typedef int whereabouts_fn(void *context, json_t *filter, struct error *error);
 /* Calls `act` for each cluster that has such jobs in its queue, with their "ids", or just once if
  * the choice is not of several. `with_ended`, it looks in the accounts, and every ID must be found.
  * It fails as clusters_each() does. */
-int whereabouts_each(json_t *filter, bool with_ended, whereabouts_fn *act, void *context, struct error *error);
+int whereabouts_each(json_t *filter, bool with_ended, whereabouts_fn *act, void *context,
+                     struct error *error);

@@ -4,9 +4,9 @@
 
 #include "base/shell.h"
 #include "launcher/dialect/slurm/id.h"
+#include "launcher/pool/clusters.h"
 #include "launcher/pool/commands/cell.h"
 #include "launcher/pool/commands/client.h"
-#include "launcher/pool/clusters.h"
 #include "launcher/pool/commands/listing.h"
 
 const char *query_get(const struct query *query, const char *name)
@@ -57,7 +57,8 @@ static int print_version(void *target, const struct phrase *phrase, char *const 
 
 const struct phrase query_phrases[] = {
     {.help = "Other"},
-    {"-M --clusters --cluster", "LIST", "of these clusters, or of all", query_set, "clusters", "SLURM_CLUSTERS"},
+    {"-M --clusters --cluster", "LIST", "of these clusters, or of all", query_set, "clusters",
+     "SLURM_CLUSTERS"},
     {"--explain", NULL, "print the nearest command of Muster's own", query_set, "explain"},
     {"-V --version", NULL, "show the version", print_version},
     {"-v --verbose", NULL, NULL, phrase_ignore},
@@ -156,7 +157,8 @@ static int show_block(void *context, const char *name, const json_t *status, str
     return blocks->list(blocks->view, query);
 }
 
-int query_each_cluster(struct query *query, int (*list)(void *view, struct query *query), void *view)
+int query_each_cluster(struct query *query, int (*list)(void *view, struct query *query),
+                       void *view)
 {
     return clusters_each(show_block, &(struct blocks){query, list, view}, &query->error);
 }

@@ -37,7 +37,8 @@ struct sheet *query_sheet(struct query *query, const struct field *fields, const
 
 /* Calls `list` for each chosen cluster, below its heading, and with its name as the option
  * "cluster". It fails as clusters_each() does. */
-int query_each_cluster(struct query *query, int (*list)(void *view, struct query *query), void *view);
+int query_each_cluster(struct query *query, int (*list)(void *view, struct query *query),
+                       void *view);
 
 /* These reach one pool. They take the body; see launcher/pool/commands/client.h. */
 json_t *query_ask(struct query *query, int type, json_t *body);

@@ -8,8 +8,8 @@
 #include "launcher/dialect/dialects.h"
 #include "launcher/dialect/slurm/queries/facts.h"
 #include "launcher/dialect/slurm/queries/selection.h"
-#include "launcher/pool/protocol.h"
 #include "launcher/pool/commands/survey.h"
+#include "launcher/pool/protocol.h"
 
 #define USUAL_FORMAT "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
 #define BRIEF_FORMAT "JobID,State,ExitCode"
@@ -226,7 +226,10 @@ static int list(struct view *view, struct query *query)
         json_object_del(body, "states");
         json_object_set_new(body, "steps", json_true());
     }
-    int result = view->selection.is_empty ? 0 : survey_list(POOL_ACCT, json_incref(body), &(struct survey_taker){take, view}, &query->error);
+    int result = view->selection.is_empty
+                     ? 0
+                     : survey_list(POOL_ACCT, json_incref(body), &(struct survey_taker){take, view},
+                                   &query->error);
     if (result == 0 || view->has_rows)
         sheet_finish(view->sheet);
     json_decref(body);

@@ -8,8 +8,8 @@
 #include "launcher/dialect/dialects.h"
 #include "launcher/dialect/slurm/queries/facts.h"
 #include "launcher/dialect/slurm/queries/selection.h"
-#include "launcher/pool/protocol.h"
 #include "launcher/pool/commands/whereabouts.h"
+#include "launcher/pool/protocol.h"
 
 static const struct phrase phrases[] = {
     {.help = "Which jobs"},

@@ -323,7 +323,8 @@ static int list_nodes(void *context, struct query *query)
 
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         if (*query_get(query, "cluster"))
-            json_object_set_new(json_array_get(nodes, i), "cluster", json_string(query_get(query, "cluster")));
+            json_object_set_new(json_array_get(nodes, i), "cluster",
+                                json_string(query_get(query, "cluster")));
         sort_in(view, json_array_get(nodes, i), partitions);
     }
     if (nodes)
@@ -356,7 +357,9 @@ static int perform(struct query *query)
     if (query->words.count > 0)
         return error_set(&query->error, "unexpected word '%s'", query->words.items[0]);
     if (query_get(query, "reservations"))
-        return query_explains(query, (char *[]){"reserve", "list", NULL}) ? 0 : query_each_cluster(query, list_reservations, NULL);
+        return query_explains(query, (char *[]){"reserve", "list", NULL})
+                   ? 0
+                   : query_each_cluster(query, list_reservations, NULL);
     if (query_get(query, "each") && !query_get(query, "sort"))
         query_put(query, "sort", "N");
     struct view view = {query, query_sheet(query, fields, usual_format(query)),

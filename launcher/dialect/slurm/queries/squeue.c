@@ -171,7 +171,8 @@ static const char *usual_format(const struct query *query)
 static int renew_sheet(struct view *view, struct query *query)
 {
     sheet_destroy(view->sheet);
-    view->sheet = query_sheet(query, query_get(query, "steps") ? step_fields : job_fields, usual_format(query));
+    view->sheet = query_sheet(query, query_get(query, "steps") ? step_fields : job_fields,
+                              usual_format(query));
     return view->sheet ? 0 : -1;
 }
 
@@ -186,8 +187,7 @@ static int list(void *context, struct query *query)
     if (selection_list(&view->selection, query, !steps && query_get(query, "state"),
                        steps ? take_step : take_job, view) < 0)
         return -1;
-    if (view->rows == 0 && view->checks_id &&
-        selection_check_ids(&view->selection, query) < 0)
+    if (view->rows == 0 && view->checks_id && selection_check_ids(&view->selection, query) < 0)
         return -1;
     sheet_finish(view->sheet);
     return 0;
@@ -208,7 +208,8 @@ static int perform(struct query *query)
     if (result == 0)
         result = renew_sheet(&view, query);
     /* Loops wait for this failure, which Slurm has only for a single ID. */
-    view.checks_id = json_array_size(json_object_get(view.selection.filter, "ids")) == 1 && !clusters_are_several();
+    view.checks_id = json_array_size(json_object_get(view.selection.filter, "ids")) == 1 &&
+                     !clusters_are_several();
     if (result == 0 && !query_explains(query, view.selection.words.items))
         result = query_each_cluster(query, list, &view);
     sheet_destroy(view.sheet);
