@@ -1,5 +1,5 @@
 # The rows of a cluster, beside Slurm on the same test hosts. See rows.bash.
-# shellcheck shell=bash disable=SC2154 # bench/run sets mode and work
+# shellcheck shell=bash disable=SC2034,SC2154 # these are shared with measure.bash
 
 # Both are used by an ordinary user, and the times include getting the resources.
 site_against_slurm() {

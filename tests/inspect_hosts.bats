@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Looking into jobs across hosts, and in a pool. Each host has only this test's jobs.
 # testbed: 5
-# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # ranks expand their own variables; helpers set others
+# shellcheck disable=SC2016,SC2030,SC2031,SC2034,SC2154 # ranks expand their own variables; helpers set others
 
 load helpers
 load pool
@@ -37,6 +37,21 @@ pids_on() {
     eventually no_host_has_leftovers
     try stacks
     failed 125 "you have no running job"
+}
+
+@test "of several jobs, one must be named" {
+    patient
+    start 1 ./patient rest
+    muster run ./patient rest >second 3>&- &
+    eventually has_lines 1 second
+    shows ps '[.jobs[].size], .ranks' '[1,1] null'
+    try signal KILL
+    failed 125 "several jobs are running"
+    contains "$stderr" "$job"
+    must signal -j "$job" KILL
+    await_launcher
+    must signal KILL
+    eventually no_host_has_leftovers
 }
 
 @test "a launch inside a batch job is found from the login node" {

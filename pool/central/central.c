@@ -324,16 +324,18 @@ json_t *central_describe(struct central *central)
                                        "SELECT (SELECT max(serial) FROM unsent) + 1 - (SELECT "
                                        "min(serial) FROM unsent WHERE serial > :sent)",
                                        json_pack("{sI}", "sent", (json_int_t)central->sent));
+    bool is_up = central->is_up && !*central->trouble.text;
+    json_t *database =
+        json_pack("{sb so sI}", "up", is_up, "why",
+                  wire_from_text(*central->trouble.text ? central->trouble.text : NULL), "unsent",
+                  (json_int_t)unsent);
 
+    if (!is_up)
+        return database;
     json_t *marks = store_read(
         central->pool->store, FIND_MARKS,
         json_pack("{sI sf}", "sent", (json_int_t)central->sent, "now", central->pool->since),
         &(struct error){0});
-    json_t *database =
-        json_pack("{sb so sI}", "up", central->is_up && !*central->trouble.text, "why",
-                  wire_from_text(*central->trouble.text ? central->trouble.text : NULL), "unsent",
-                  (json_int_t)unsent);
-
     json_object_update(database, json_array_get(marks, 0));
     json_decref(marks);
     return database;

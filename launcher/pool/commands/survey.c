@@ -85,7 +85,7 @@ static int list_accounts(void *context, const char *name, const json_t *status, 
     json_int_t first_open = wire_int64(database, "first_open");
 
     begin(survey, name);
-    if (!survey->reader || !reaches_database(status))
+    if (!survey->reader || first_open == 0)
         return list(survey, POOL_ACCT, json_object(), error);
     if (list_records(survey,
                      json_pack("{s[s] sI sf}", "clusters", name, "below", first_open, "epoch",

@@ -1,10 +1,12 @@
 #include "launcher/site/warden/guard.h"
 
+#include <glob.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,21 +14,22 @@
 #include "base/env.h"
 #include "base/memory.h"
 #include "base/queue.h"
-#include "launcher/agent/scratch.h"
 #include "launcher/process.h"
 #include "launcher/site/custody.h"
 #include "launcher/site/protocol.h"
 #include "launcher/site/warden/enclosure.h"
 #include "launcher/site/warden/identity.h"
+#include "launcher/site/warden/privacy.h"
 #include "launcher/usage/cgroup.h"
 #include "launcher/usage/frequency.h"
 #include "topo/indexes.h"
 
+#define TUNING_FOLDER "%s/guard-%d-" /* the slot follows */
 #define PARTING_SECONDS 1.0 /* for runners whose links have closed, to remove their files */
 
 struct tuning {
     int slot;
-    struct scratch *scratch;
+    char *folder;
     struct frequency *frequency;
 };
 
@@ -91,14 +94,14 @@ static void tune(struct guard *guard, const struct guard_order *order, struct er
 {
     hwloc_bitmap_t cpus = xcheck(hwloc_bitmap_alloc());
     struct speed_request speed;
-    struct scratch *scratch = NULL;
 
     if (speed_parse(order->frequency, &speed, note) == 0 &&
-        indexes_parse(order->cpus, cpus, note) == 0 && (scratch = scratch_create(note))) {
+        indexes_parse(order->cpus, cpus, note) == 0) {
         struct tuning *tuning = xmalloc(sizeof *tuning);
+        char *folder = xasprintf(TUNING_FOLDER "%d", guard->setting->folder, getpid(), order->slot);
 
-        *tuning =
-            (struct tuning){order->slot, scratch, frequency_create(&speed, scratch_path(scratch))};
+        mkdir(folder, 0700); /* without it nothing is set, and the note says why */
+        *tuning = (struct tuning){order->slot, folder, frequency_create(&speed, folder)};
         queue_push(&guard->tunings, tuning);
         frequency_apply(tuning->frequency, cpus, note);
     }
@@ -115,8 +118,8 @@ static void restore(struct guard *guard, int slot)
             continue;
         queue_remove(&guard->tunings, tuning);
         frequency_destroy(tuning->frequency);
-        scratch_remove(tuning->scratch);
-        scratch_destroy(tuning->scratch);
+        rmdir(tuning->folder);
+        free(tuning->folder);
         free(tuning);
     }
 }
@@ -153,7 +156,7 @@ static void hire(const struct guard *guard, int link)
 static bool end(struct guard *guard, bool keeps)
 {
     const struct charter *charter = guard->setting->charter;
-    bool has_kept = keeps && !enclosure_has_strangers(guard->path);
+    bool has_kept = keeps && !enclosure_has_strangers(guard->path) && !privacy_has_remains();
     struct error trouble;
     int result =
         has_kept || enclosure_empty(guard->path, keeps ? 0 : PARTING_SECONDS) == 0
@@ -212,7 +215,8 @@ void guard_run(const struct guard_setting *setting, const struct confinement *co
     if (confinement->uid == 0 && !setting->charter->root_jobs)
         error_set(&guard.trouble, "it runs no jobs of root's, unless RootJobs is set");
     else if (identity_find(&guard.user, confinement->uid, &guard.trouble) == 0 &&
-             (guard.enclosure = enclosure_make(guard.path, confinement, &guard.trouble)) < 0)
+             (privacy_enter(&guard.trouble) < 0 ||
+              (guard.enclosure = enclosure_make(guard.path, confinement, &guard.trouble)) < 0))
         fail(&guard);
     for (int passed; orders_receive(socket, &order, sizeof order, &passed) == 0;) {
         order.job[sizeof order.job - 1] = order.frequency[sizeof order.frequency - 1] =
@@ -225,4 +229,19 @@ void guard_run(const struct guard_setting *setting, const struct confinement *co
     queue_release(&guard.tunings);
     identity_release(&guard.user);
     free(guard.path);
+}
+
+void guard_undo(const struct guard_setting *setting, pid_t guard)
+{
+    char *pattern = guard ? xasprintf(TUNING_FOLDER "*", setting->folder, guard)
+                          : xasprintf("%s/guard-*", setting->folder);
+    glob_t found = {0};
+
+    glob(pattern, GLOB_NOESCAPE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        frequency_restore(found.gl_pathv[i]);
+        rmdir(found.gl_pathv[i]);
+    }
+    globfree(&found);
+    free(pattern);
 }
