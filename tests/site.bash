@@ -103,6 +103,17 @@ launch_controller() {
     # shellcheck disable=SC2016 # the inner shell expands them
     as "muster@$host" setsid -f env -u TEST_MARK sh -c 'cd /; echo $$ >&4; exec musterd --cluster "$0" 4>&-' \
         "$MUSTER_CONFIG_DIR/$1.ini" </dev/null >>"$SITE_DIR/log/$1.log" 2>&1 3>&- 4>"$SITE_DIR/pids/$1.controller.pid"
+    await_pid "$SITE_DIR/pids/$1.controller.pid"
+}
+
+# So that a daemon can be stopped right after its start.
+await_pid() {
+    local turn
+    for ((turn = 0; turn < 3000; turn++)); do
+        [[ ! -s $1 ]] || return 0
+        sleep 0.01
+    done
+    return 1
 }
 
 # start_node NAME HOST: its log is log/NAME.HOST.log.
@@ -114,6 +125,7 @@ start_node() {
     as "root@$2" setsid -f env -u TEST_MARK ${topology:+"HWLOC_SYNTHETIC=$topology"} sh -c \
         'echo $$ >&4; echo $$ >"$1/cgroup.procs" && exec muster-warden --cluster "$0" 4>&-' \
         "$MUSTER_CONFIG_DIR/$1.ini" "$group" </dev/null >>"$SITE_DIR/log/$1.$2.log" 2>&1 3>&- 4>"$SITE_DIR/pids/$1.$2.pid"
+    await_pid "$SITE_DIR/pids/$1.$2.pid"
 }
 
 # stop_controller NAME [SIGNAL] and stop_node NAME HOST [SIGNAL] return when it has ended.

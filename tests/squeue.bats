@@ -190,7 +190,7 @@ SCRIPT
     refuses "'McsLabel' is not supported" sacct -o JobID,McsLabel
     refuses '%z is not supported' squeue -S z
     refuses 'at most' squeue -o %99999999999i
-    refuses '-M: not supported' squeue -M other
+    refuses "there is no cluster 'other'" squeue -M other
     refuses "there is no cluster 'other'" sacct --clusters other
     refuses '--iterate: not supported' sinfo --iterate 5
     SCANCEL_QOS=low refuses 'SCANCEL_QOS: not supported' scancel --me
