@@ -140,8 +140,9 @@ static char *compose_query(const struct filter *filter)
 struct filter *filter_create(const json_t *body, bool live, struct error *error)
 {
     struct filter *filter = xmalloc(sizeof *filter);
+    struct id before = {wire_int64(body, "from"), ID_NONE - 1, 0};
 
-    *filter = (struct filter){.values = id_to_row((struct id){0}),
+    *filter = (struct filter){.values = id_to_row(before),
                               .nodes = json_object(),
                               .steps = wire_bool(body, "steps"),
                               .live = live};
@@ -202,7 +203,8 @@ bool filter_admits(const struct filter *filter, const json_t *row)
     bool may_have_tasks =
         filter->live ? id.task == ID_NONE && id.step == ID_NONE : *wire_name(row, "tasks");
 
-    return (filter_passes(filter, id) || may_have_tasks) && passes_nodes(filter, wire_name(row, "nodes"));
+    return (filter_passes(filter, id) || may_have_tasks) &&
+           passes_nodes(filter, wire_name(row, "nodes"));
 }
 
 json_t *filter_values(const struct filter *filter)

@@ -1,9 +1,4 @@
 musterd_SOURCES += \
-	pool/access.c pool/access.h \
-	pool/entitlement.c pool/entitlement.h \
-	pool/people.c pool/people.h \
-	pool/turns.c pool/turns.h \
-	pool/usage.c pool/usage.h \
 	pool/central/central.c pool/central/central.h \
 	pool/central/clerk.c pool/central/clerk.h \
 	pool/central/desk.c pool/central/desk.h \
@@ -19,4 +14,4 @@ CLEANFILES += tests/programs/pool_ask
 
 more_tests += tests/pool_database.bats tests/pool_users.bats
 
-EXTRA_DIST += docs/database.md tests/pool_site.bash
+EXTRA_DIST += docs/database.md tests/database.bash tests/pool_site.bash

@@ -9,6 +9,7 @@
 #include "base/wire.h"
 #include "launcher/commands/commands.h"
 #include "launcher/pool/bequest.h"
+#include "launcher/pool/clusters.h"
 #include "launcher/pool/commands/batch_options.h"
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/moment.h"
@@ -16,7 +17,6 @@
 #include "launcher/pool/commands/wait.h"
 
 enum {
-
     TOKEN_DIGITS = 32,
     PATIENCE_SECONDS = 5 /* for a musterd that has gone before its reply */
 };
@@ -74,16 +74,31 @@ static void set_text(json_t *object, const char *key, const char *text)
         json_object_set_new(object, key, wire_from_text(text));
 }
 
+/* Clusters share folders and job numbers, so the name of any but the default one is in the file's.
+ */
+static char *usual_output(const struct batch *batch)
+{
+    const char *id = batch_options_get(batch->options, "array") ? "%A_%a" : "%j";
+    char *cluster = pool_cluster();
+    char *usual = cluster ? charter_default_name() : NULL;
+    bool is_usual = !cluster || (usual && strcmp(usual, cluster) == 0);
+    char *pattern =
+        xasprintf("muster-%s%s%s.out", is_usual ? "" : cluster, is_usual ? "" : "-", id);
+
+    free(usual);
+    free(cluster);
+    return pattern;
+}
+
 static json_t *describe_script(const struct batch *batch)
 {
     const struct request *request = batch->request;
     const struct part *part = request->parts;
-    const char *output = batch_options_get(batch->options, "output");
+    const char *given = batch_options_get(batch->options, "output");
+    char *output = given ? xstrdup(given) : usual_output(batch);
     const char *errors = batch_options_get(batch->options, "error");
     struct strv env = {0};
 
-    if (!output)
-        output = batch_options_get(batch->options, "array") ? "muster-%A_%a.out" : "muster-%j.out";
     strv_add_all(&env, part->clean_env ? NULL : request->env.items);
     env_merge(&env, &part->env);
     char *bequest = bequest_make(request);
@@ -100,9 +115,11 @@ static json_t *describe_script(const struct batch *batch)
     if (request->append)
         json_object_set_new(script, "append", json_true());
     strv_release(&env);
+    free(output);
     return script;
 }
 
+/* Without the script. */
 static json_t *describe_job(const struct batch *batch)
 {
     const struct request *request = batch->request;
@@ -110,11 +127,10 @@ static json_t *describe_job(const struct batch *batch)
     struct demand demand;
 
     demand_from_request(&demand, request);
-    json_t *body =
-        json_pack("{s:s, s:o, s:f, s:i, s:o, s:b, s:f}", "token", token, "demand",
-                  demand_to_json(&demand), "time_limit", request->time_limit, "priority",
-                  request->priority, "script", describe_script(batch), "requeue",
-                  batch_options_get(batch->options, "requeue") != NULL, "grace", request->grace);
+    json_t *body = json_pack(
+        "{s:s, s:o, s:f, s:i, s:b, s:f}", "token", token, "demand", demand_to_json(&demand),
+        "time_limit", request->time_limit, "priority", request->priority, "requeue",
+        batch_options_get(batch->options, "requeue") != NULL, "grace", request->grace);
 
     set_text(body, "name", request->name ? request->name : basename(batch->source));
     set_text(body, "partition", request->partition);
@@ -138,18 +154,45 @@ static json_t *describe_job(const struct batch *batch)
     return body;
 }
 
+/* Then it adds the script, whose files may be named after the cluster. */
+static int pick_cluster(const struct batch *batch, json_t *job, struct error *error)
+{
+    if (json_object_get(job, "dependency") && clusters_are_several())
+        return error_set(error, "--dependency takes one cluster, since each numbers its own jobs");
+    if (clusters_pick(json_incref(job), error) < 0)
+        return -1;
+    return json_object_set_new(job, "script", describe_script(batch));
+}
+
+static void announce(const struct batch *batch, const char *id, bool names_cluster)
+{
+    bool is_parsable = batch_options_get(batch->options, "parsable");
+    char *cluster = names_cluster ? pool_cluster() : NULL;
+
+    printf("%s%s", is_parsable ? "" : "Submitted batch job ", id);
+    if (cluster)
+        printf("%s%s", is_parsable ? ";" : " on cluster ", cluster);
+    putchar('\n');
+    fflush(stdout);
+    free(cluster);
+}
+
+/* The cluster is chosen before any has the job, and only that one is asked again. */
 static int submit(const struct batch *batch)
 {
     struct error error;
-    json_t *reply = client_insist(POOL_SUBMIT, describe_job(batch), batch->script.data,
-                                  batch->script.size, PATIENCE_SECONDS, &error);
+    bool names_cluster = batch->request->clusters || clusters_are_several();
+    json_t *job = describe_job(batch);
+    json_t *reply = pick_cluster(batch, job, &error) < 0
+                        ? NULL
+                        : client_insist(POOL_SUBMIT, json_incref(job), batch->script.data,
+                                        batch->script.size, PATIENCE_SECONDS, &error);
     int status = 0;
 
+    json_decref(job);
     if (!reply)
         return client_fail(&error);
-    printf("%s%s\n", batch_options_get(batch->options, "parsable") ? "" : "Submitted batch job ",
-           wire_name(reply, "id"));
-    fflush(stdout);
+    announce(batch, wire_name(reply, "id"), names_cluster);
     if (batch_options_get(batch->options, "wait"))
         status = wait_for_jobs(json_pack("{s:[s]}", "ids", wire_name(reply, "id")));
     json_decref(reply);

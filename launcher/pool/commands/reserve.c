@@ -7,6 +7,7 @@
 #include "base/rankmap.h"
 #include "base/wire.h"
 #include "launcher/commands/commands.h"
+#include "launcher/pool/clusters.h"
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/filter.h"
 #include "launcher/pool/commands/listing.h"
@@ -74,7 +75,7 @@ static const struct option_table table = {
     "muster reserve create [NAME] --duration=LIMIT [OPTIONS]\n"
     "       muster reserve [list] [--json]\n"
     "       muster reserve delete NAME...",
-    "Keeps cores, or whole nodes, for the jobs that ask with --reservation=NAME.",
+    "Keeps cores, or whole nodes, for the jobs that ask with --reservation=NAME.\n",
     (const struct option_row[]){
         {.help = "For create"},
         {"name", 0, "NAME", NULL, set_name},
@@ -160,8 +161,10 @@ int command_reserve(int argc, char **argv)
 {
     struct listing_setting setting = {LISTING_TABLE, "reservations", columns};
     json_t *body = json_object();
-    const struct option_group groups[] = {
-        {table.rows, body}, {listing_option_rows, &setting.form}, {0}};
+    const struct option_group groups[] = {{clusters_option_rows, body},
+                                          {table.rows, body},
+                                          {listing_option_rows, &setting.form},
+                                          {0}};
     struct strv words = {0};
     struct error error;
     int result = client_parse(&table, groups, argc, argv, &words, &error);
