@@ -13,7 +13,6 @@
 
 #include "base/memory.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 int file_read_fd(int fd, size_t limit, struct buffer *content)
@@ -44,14 +43,31 @@ int file_read(const char *path, size_t limit, struct buffer *content, struct err
     return result;
 }
 
+size_t file_measure_mark(const char *text)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+
+    return strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+}
+
+static void make_spaces_plain(char *text)
+{
+    char *end = text;
+
+    for (; *text; text++) {
+        bool is_space = text[0] == NO_BREAK_SPACE[0] && text[1] == NO_BREAK_SPACE[1];
+
+        *end++ = (char)(is_space ? ' ' : *text);
+        text += is_space;
+    }
+    *end = '\0';
+}
+
 static void split_lines(char *text, struct strv *lines)
 {
-    for (char *space = text; (space = strstr(space, NO_BREAK_SPACE));)
-        space[0] = space[1] = ' ';
+    make_spaces_plain(text);
     while (*text) {
-        /* Files that were joined with cat have a mark at the start of each piece. */
-        if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-            text += strlen(BYTE_ORDER_MARK);
+        text += file_measure_mark(text);
         text += strspn(text, " \t");
         size_t length = strcspn(text, "\r\n");
         char *next = text + length;
@@ -71,7 +87,7 @@ int file_read_lines(const char *path, struct strv *lines, struct error *error)
     if (result == 0 && content.size > FILE_MAX_TEXT)
         result = error_set(error, "%s is larger than %d MiB", path, FILE_MAX_TEXT >> 20);
     if (result == 0 && strlen(content.data) != content.size)
-        result = error_set(error, "%s is not plain text; if it is UTF-16, save it as UTF-8", path);
+        result = error_set(error, "%s " FILE_NOT_TEXT, path);
     if (result == 0)
         split_lines(content.data, lines);
     buffer_release(&content);

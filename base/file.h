@@ -6,6 +6,8 @@
 #include "base/buffer.h"
 #include "base/strv.h"
 
+#define FILE_NOT_TEXT "is not plain text; if it is UTF-16, save it as UTF-8"
+
 enum {
     FILE_MAX_TEXT = 64 << 20
 };
@@ -19,6 +21,10 @@ int file_read(const char *path, size_t limit, struct buffer *content, struct err
 /* Appends a file's lines, empty ones included, without a byte-order mark, line ends (LF, CRLF or
  * CR) or surrounding space. No-break spaces count as spaces. */
 int file_read_lines(const char *path, struct strv *lines, struct error *error);
+
+/* The length of the byte-order mark that a line begins with, or 0. Files that were joined with cat
+ * have one at the start of each piece. */
+size_t file_measure_mark(const char *text);
 
 /* Writes everything, waiting even where the descriptor is non-blocking. Fails with errno. */
 int file_write_fd(int fd, const void *data, size_t size);

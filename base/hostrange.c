@@ -101,20 +101,27 @@ static bool is_separator(char c)
     return c == ',' || isspace((unsigned char)c);
 }
 
+/* What each name costs to make: all but a range's numbers, and the single spaces among them. */
+static size_t measure_item(const char *item)
+{
+    size_t length = 0;
+
+    for (const char *open; (open = find_range(item));) {
+        length += (size_t)(open - item) + 1;
+        for (item = open; *item && *item != ']'; item++)
+            length += item[0] == ' ' && item[1] == ' ';
+        item += *item == ']';
+    }
+    return length + strlen(item);
+}
+
 static int add_item(const char *item, struct strv *names, struct error *error)
 {
-    size_t outside = 0;
-    bool inside = false;
-
-    for (const char *at = item; *at; at++) {
-        outside += !inside;
-        inside = *at == '[' || (inside && *at != ']');
-    }
-    if (outside > HOSTRANGE_MAX_LENGTH)
+    if (measure_item(item) > HOSTRANGE_MAX_LENGTH)
         return error_set(error, "'%.40s...' is too long for a host name", item);
     long long count = count_names(item);
     if (count < 0)
-        return error_set(error, "'%s' has a bad range; write it like n[1-4,7]", item);
+        return error_set(error, "'%.200s' has a bad range; write it like n[1-4,7]", item);
     if (count + (long long)names->count > HOSTRANGE_MAX_NAMES)
         return error_set(error, "the list has more than %d hosts", HOSTRANGE_MAX_NAMES);
     expand_item("", item, names);

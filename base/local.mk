@@ -6,6 +6,7 @@ libmuster_a_SOURCES += \
 	base/file.c base/file.h \
 	base/frame.c base/frame.h \
 	base/hostrange.c base/hostrange.h \
+	base/ini.c base/ini.h \
 	base/knob.c base/knob.h \
 	base/memory.c base/memory.h \
 	base/quantity.c base/quantity.h \

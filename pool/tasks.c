@@ -141,17 +141,23 @@ size_t tasks_count(const struct tasks *tasks)
     return tasks ? tasks->count : 0;
 }
 
+static int locate(const void *index, const void *item)
+{
+    const struct range *range = item;
+
+    if (*(const int *)index < range->first)
+        return -1;
+    return *(const int *)index > index_at(range, range->count - 1);
+}
+
 bool tasks_contain(const struct tasks *tasks, int index)
 {
-    if (!tasks)
+    if (tasks_count(tasks) == 0)
         return false;
-    for (size_t i = tasks->spent; i < tasks->range_count; i++) {
-        const struct range *range = &tasks->ranges[i];
+    const struct range *range = bsearch(&index, tasks->ranges + tasks->spent,
+                                        tasks->range_count - tasks->spent, sizeof *range, locate);
 
-        if (index <= index_at(range, range->count - 1))
-            return index >= range->first && (index - range->first) % range->stride == 0;
-    }
-    return false;
+    return range && (index - range->first) % range->stride == 0;
 }
 
 int tasks_first(const struct tasks *tasks)

@@ -13,8 +13,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/queue.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/shell.h"
 
 /* A pipe that ends so soon after its first line is counted before any job starts. */
 #define COUNTING_SECONDS 0.05
@@ -52,16 +51,10 @@ static void add_line(struct list *list, const char *text, const char *end)
     }
     list->number++;
     if (memchr(text, '\0', (size_t)(end - text))) {
-        error_set(&list->trouble,
-                  "line %d of %s is not plain text; if it is UTF-16, save it as UTF-8",
-                  list->number, list->name);
+        error_set(&list->trouble, "line %d of %s " FILE_NOT_TEXT, list->number, list->name);
         return;
     }
-    /* Files that were joined with cat have a mark at the start of each piece. */
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
-    while (text < end && (*text == ' ' || *text == '\t'))
-        text++;
+    text = shell_skip_space(text + file_measure_mark(text));
     while (text < end && end[-1] == '\r')
         end--;
     if (text == end || *text == '#')
@@ -84,8 +77,11 @@ static void read_more(struct list *list)
     buffer_commit(partial, got > 0 ? (size_t)got : 0);
     const char *start = partial->data;
     const char *limit = partial->data + partial->size;
-    for (const char *end = start + searched;
-         !*list->trouble.text && (end = memchr(end, '\n', (size_t)(limit - end))); start = ++end)
+    /* Lines end in CR where the whole list has no LF. */
+    char line_end = got == 0 && list->number == 0 ? '\r' : '\n';
+    for (const char *end = line_end == '\r' ? start : start + searched;
+         !*list->trouble.text && (end = memchr(end, line_end, (size_t)(limit - end)));
+         start = ++end)
         add_line(list, start, end);
     if (got == 0 && start < limit)
         add_line(list, start, limit);

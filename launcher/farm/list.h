@@ -1,6 +1,7 @@
 /* A farm's lines, read as they are needed from a file or a pipe.
  *
  * Blank lines and comments are left out, as are leading space, byte-order marks and the CR of CRLF.
+ * A list without any LF has its lines end in CR.
  */
 #pragma once
 

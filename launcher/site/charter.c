@@ -1,4 +1,3 @@
-/* `muster` links no INI library, so this reads the one section by itself. */
 #include "launcher/site/charter.h"
 
 #include <ctype.h>
@@ -9,6 +8,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/ini.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 
@@ -58,14 +58,7 @@ static int set_seconds(void *member, const char *value, struct error *error)
 
 static int set_flag(void *member, const char *value, struct error *error)
 {
-    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
-
-    for (size_t i = 0; i < LENGTH(words); i++)
-        if (strcasecmp(value, words[i]) == 0) {
-            *(bool *)member = i % 2;
-            return 0;
-        }
-    return error_set(error, "'%s' is neither yes nor no", value);
+    return ini_parse_flag(value, member, error);
 }
 
 static const struct setting {
@@ -88,71 +81,36 @@ static const struct setting {
     {"RequireControllers", offsetof(struct charter, needs_controllers), set_flag},
 };
 
-/* `munge_socket ` is `MungeSocket`. */
-static bool spells(const char *text, const char *key)
+static int apply(struct charter *charter, struct ini_line line, bool seen[], struct error *error)
 {
-    for (;; text++, key++) {
-        text += strspn(text, "_- \t");
-        if (!*text || tolower((unsigned char)*text) != tolower((unsigned char)*key))
-            return !*text && !*key;
-    }
-}
-
-static void cut_comment(char *line)
-{
-    char *end = line;
-
-    while (*end && !(strchr(";#", *end) && (end == line || isblank((unsigned char)end[-1]))))
-        end++;
-    while (end > line && isblank((unsigned char)end[-1]))
-        end--;
-    *end = '\0';
-}
-
-static const char *unquote(char *value)
-{
-    value += strspn(value, " \t");
-    size_t length = strlen(value);
-
-    if (length < 2 || !strchr("\"'", *value) || value[length - 1] != *value)
-        return value;
-    value[length - 1] = '\0';
-    return value + 1;
-}
-
-static int apply(struct charter *charter, char *line, bool seen[], struct error *error)
-{
-    const char *key = strsep(&line, "=:");
-
-    if (!line)
-        return error_set(error, "'%.60s' is neither [SECTION] nor NAME = VALUE", key);
-    error_set(error, "unknown setting '%.*s'; this section has", (int)strcspn(key, " \t"), key);
+    error_set(error, "unknown setting '%.60s'; this section has", line.key);
     for (size_t i = 0; i < LENGTH(settings); i++) {
         error_set(error, "%s %s", error->text, settings[i].key);
-        if (!spells(key, settings[i].key))
+        if (!ini_spells(line.key, settings[i].key))
             continue;
         if (seen[i])
             return error_set(error, "%s is set twice", settings[i].key);
         seen[i] = true;
-        if (settings[i].set((char *)charter + settings[i].offset, unquote(line), error) < 0)
+        if (settings[i].set((char *)charter + settings[i].offset, line.value, error) < 0)
             return error_set(error, "%s: %s", settings[i].key, error->text);
         return 0;
     }
     return -1;
 }
 
+/* A flaw in another section is the controller's to refuse, and must not stop every command. */
 static int read_section(struct charter *charter, const struct strv *lines, struct error *error)
 {
     bool seen[LENGTH(settings)] = {0};
     bool is_inside = false;
 
     for (size_t i = 0; i < lines->count; i++) {
-        char *line = lines->items[i];
+        struct ini_line line;
+        int result = ini_split(lines->items[i], &line, error);
 
-        cut_comment(line);
-        if (*line == '[')
-            is_inside = spells(line, "[cluster]");
-        else if (*line && is_inside && apply(charter, line, seen, error) < 0)
+        if (*lines->items[i] == '[')
+            is_inside = line.heading && ini_spells(line.heading, "cluster");
+        else if (is_inside && (result < 0 || (line.key && apply(charter, line, seen, error) < 0)))
             return error_set(error, "%s:%zu: %s", charter->path, i + 1, error->text);
     }
     if (!charter->controller || !charter->nodes)

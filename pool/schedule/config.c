@@ -1,24 +1,20 @@
-/* inih takes each line apart. It has small fixed buffers, and is silent about a section without
- * settings; so it is shown a line at a time, and only up to the value. */
 #include "pool/schedule/config.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <ini.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/ini.h"
 #include "base/memory.h"
 #include "pool/schedule/settings.h"
 
 const struct config_section *config_find(const struct config_sections *sections, const char *name)
 {
-    for (size_t i = 0; i < sections->count; i++)
-        if (strcmp(sections->items[i].name, name) == 0)
-            return &sections->items[i];
-    return NULL;
+    const json_t *place = json_object_get(sections->places, name);
+
+    return place ? &sections->items[json_integer_value(place)] : NULL;
 }
 
 const struct config_section *config_user(const struct config *config, const char *name)
@@ -35,6 +31,9 @@ static int add_section(struct reader *reader, struct config_sections *sections, 
         return -1;
     if (config_find(sections, name))
         return error_set(reader->error, "%s '%s' is defined twice", type, name);
+    if (!sections->places)
+        sections->places = json_object();
+    json_object_set_new(sections->places, name, json_integer((json_int_t)sections->count));
     sections->items = xextend(sections->items, sections->count, sizeof *sections->items);
     reader->section = &sections->items[sections->count++];
     reader->section->name = xstrdup(name);
@@ -61,7 +60,7 @@ static int begin_section(struct reader *reader, const char *heading)
     };
     struct strv words = {0};
     int result = error_set(reader->error,
-                           "[%s] is none of [pool], [partition NAME], [switch NAME], [cluster], "
+                           "[%.60s] is none of [pool], [partition NAME], [switch NAME], [cluster], "
                            "[account NAME], [user NAME], [users], [database] and [metrics]",
                            heading);
 
@@ -80,89 +79,40 @@ static int begin_section(struct reader *reader, const char *heading)
     return result;
 }
 
-/* `max_time` is `MaxTime`. */
-static bool spells(const char *text, const char *key)
-{
-    for (;; text++, key++) {
-        text += strspn(text, "_- ");
-        if (!*text || tolower((unsigned char)*text) != tolower((unsigned char)*key))
-            return !*text && !*key;
-    }
-}
-
-static int apply(struct reader *reader, const char *key)
+static int apply(struct reader *reader, const char *key, const char *value)
 {
     struct error *error = reader->error;
 
     if (reader->type == SECTION_CLUSTER)
         return 0;
     if (reader->type == SECTION_NONE)
-        return error_set(error, "'%s' stands before any section", key);
-    error_set(error, "unknown setting '%s'; this section has", key);
+        return error_set(error, "'%.60s' stands before any section", key);
+    error_set(error, "unknown setting '%.60s'; this section has", key);
     for (const struct setting *setting = settings; setting->key; setting++) {
         if (!(setting->types & reader->type))
             continue;
         error_set(error, "%s %s", error->text, setting->key);
-        if (!spells(key, setting->key))
+        if (!ini_spells(key, setting->key))
             continue;
         if (strv_contains(&reader->keys, setting->key))
             return error_set(error, "%s is set twice", setting->key);
         strv_add(&reader->keys, setting->key);
-        if (setting->set(reader, reader->value) < 0)
+        if (setting->set(reader, value) < 0)
             return error_set(error, "%s: %s", setting->key, error->text);
         return 0;
     }
     return -1;
 }
 
-static int on_setting(void *context, const char *heading, const char *key, const char *value)
+static int read_line(struct reader *reader, char *text)
 {
-    struct reader *reader = context;
+    struct ini_line line;
 
-    reader->result = reader->value ? apply(reader, key) : begin_section(reader, heading);
-    return 1;
-}
-
-static void cut_comment(char *line)
-{
-    char *end = line;
-
-    while (*end && !(strchr(";#", *end) && (end == line || isblank((unsigned char)end[-1]))))
-        end++;
-    while (end > line && isblank((unsigned char)end[-1]))
-        end--;
-    *end = '\0';
-}
-
-static const char *unquote(char *value)
-{
-    value += strspn(value, " \t");
-    size_t length = strlen(value);
-
-    if (length < 2 || !strchr("\"'", *value) || value[length - 1] != *value)
-        return value;
-    value[length - 1] = '\0';
-    return value + 1;
-}
-
-static int read_line(struct reader *reader, char *line)
-{
-    cut_comment(line);
-    if (!*line)
-        return 0;
-    bool heading = *line == '[';
-    size_t length = strcspn(line, heading ? "]" : "=:");
-
-    if (!line[length] || (heading && line[length + 1]))
-        return error_set(reader->error, "'%.60s' is neither [SECTION] nor NAME = VALUE", line);
-    /* A heading is followed by a setting of no meaning, so that inih tells of it. */
-    char *shown = xasprintf(heading ? "%.*s\nx=" : "%.*s", (int)length + 1, line);
-
-    reader->value = heading ? NULL : unquote(line + length + 1);
-    if (ini_parse_string(shown, on_setting, reader) != 0)
-        reader->result = error_set(reader->error, "the name in '%.60s' is too long", line);
-    free(shown);
-    return reader->result;
+    if (ini_split(text, &line, reader->error) < 0)
+        return -1;
+    if (line.heading)
+        return begin_section(reader, line.heading);
+    return line.key ? apply(reader, line.key, line.value) : 0;
 }
 
 static int complete_user(const struct config *config, struct config_section *user,
@@ -200,7 +150,8 @@ static int complete(struct config *config, struct error *error)
 
 struct config *config_load(const char *path, struct error *error)
 {
-    struct reader reader = {xcalloc(1, sizeof *reader.config), .error = error};
+    struct reader reader = {xcalloc(1, sizeof *reader.config), .switched = json_object(),
+                            .error = error};
     struct strv lines = {0};
     bool absent = access(path, F_OK) < 0 && errno == ENOENT;
     int result = absent ? 0 : file_read_lines(path, &lines, error);
@@ -212,7 +163,7 @@ struct config *config_load(const char *path, struct error *error)
         result = error_set(error, "%s: %s", path, error->text);
     strv_release(&lines);
     strv_release(&reader.keys);
-    list_release(&reader.switched);
+    json_decref(reader.switched);
     if (result == 0)
         return reader.config;
     config_destroy(reader.config);
@@ -234,6 +185,7 @@ static void release_sections(struct config_sections *sections)
         config_release_people(&sections->items[i].people);
     }
     free(sections->items);
+    json_decref(sections->places);
 }
 
 void config_destroy(struct config *config)

@@ -1,6 +1,8 @@
 /* A pool's configuration, as muster-pool.ini(5) describes it. Plain data that owns its members. */
 #pragma once
 
+#include <jansson.h>
+
 #include "base/strv.h"
 
 #define CONFIG_FILE "pool.ini" /* in the state folder */
@@ -38,6 +40,7 @@ struct config_section {
 struct config_sections {
     struct config_section *items;
     size_t count;
+    json_t *places; /* in `items`, by name */
 };
 
 /* Without a host there is no database. What was not given is NULL. */

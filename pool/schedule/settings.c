@@ -6,11 +6,13 @@
 #include <string.h>
 
 #include "base/hostrange.h"
+#include "base/ini.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 
 enum {
-    MAX_NAME = 36 /* inih cuts a heading at 49 bytes */
+    MAX_NAME = 36,
+    MAX_LISTED_NODES = 2 * HOSTRANGE_MAX_NAMES
 };
 
 int settings_check_name(const char *name, struct error *error)
@@ -21,18 +23,6 @@ int settings_check_name(const char *name, struct error *error)
         if (!isalnum((unsigned char)*at) && !strchr("-_.", *at))
             return error_set(error, "the name '%s' may have only letters, digits and - _ .", name);
     return 0;
-}
-
-static int parse_flag(const char *text, bool *flag, struct error *error)
-{
-    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
-
-    for (size_t i = 0; i < LENGTH(words); i++)
-        if (strcasecmp(text, words[i]) == 0) {
-            *flag = i % 2;
-            return 0;
-        }
-    return error_set(error, "'%s' is neither yes nor no", text);
 }
 
 static int set_prefix(struct reader *reader, const char *value)
@@ -47,7 +37,7 @@ static int set_prefix(struct reader *reader, const char *value)
 
 static int set_least_loaded(struct reader *reader, const char *value)
 {
-    return parse_flag(value, &reader->config->least_loaded, reader->error);
+    return ini_parse_flag(value, &reader->config->least_loaded, reader->error);
 }
 
 static int set_nodes(struct reader *reader, const char *value)
@@ -56,12 +46,12 @@ static int set_nodes(struct reader *reader, const char *value)
         return error_set(reader->error, "the list is empty");
     if (reader->type == SECTION_PARTITION && strcasecmp(value, "all") == 0)
         return 0;
-    return hostrange_expand(value, &reader->section->nodes, reader->error);
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(a, b);
+    if (hostrange_expand(value, &reader->section->nodes, reader->error) < 0)
+        return -1;
+    if ((reader->node_count += reader->section->nodes.count) > MAX_LISTED_NODES)
+        return error_set(reader->error, "the file's lists have more than %d nodes in all",
+                         MAX_LISTED_NODES);
+    return 0;
 }
 
 static int set_switched(struct reader *reader, const char *value)
@@ -71,20 +61,20 @@ static int set_switched(struct reader *reader, const char *value)
     if (set_nodes(reader, value) < 0)
         return -1;
     for (size_t i = 0; i < nodes->count; i++) {
-        if (list_find(&reader->switched, nodes->items[i], compare_names))
+        if (json_object_get(reader->switched, nodes->items[i]))
             return error_set(reader->error, "node '%s' has a switch already", nodes->items[i]);
-        list_insert(&reader->switched, nodes->items[i], compare_names);
+        json_object_set_new_nocheck(reader->switched, nodes->items[i], json_null());
     }
     return 0;
 }
 
 static int set_default(struct reader *reader, const char *value)
 {
-    if (parse_flag(value, &reader->section->is_default, reader->error) < 0)
+    if (ini_parse_flag(value, &reader->section->is_default, reader->error) < 0)
         return -1;
-    for (struct config_section *other = reader->config->partitions.items; other < reader->section;
-         other++)
-        if (other->is_default && reader->section->is_default)
+    for (struct config_section *other = reader->config->partitions.items;
+         reader->section->is_default && other < reader->section; other++)
+        if (other->is_default)
             return error_set(reader->error, "partition '%s' is the default already", other->name);
     return 0;
 }
@@ -178,13 +168,13 @@ static int set_shares(struct reader *reader, const char *value)
 
 static int set_requires_account(struct reader *reader, const char *value)
 {
-    return parse_flag(value, &reader->config->requires_account, reader->error);
+    return ini_parse_flag(value, &reader->config->requires_account, reader->error);
 }
 
 static int set_fair_share(struct reader *reader, const char *value)
 {
     bool is_fair = true;
-    int result = parse_flag(value, &is_fair, reader->error);
+    int result = ini_parse_flag(value, &is_fair, reader->error);
 
     reader->config->ignores_usage = !is_fair;
     return result;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "pool/schedule/config.h"
-#include "pool/schedule/list.h"
 
 /* Bits, since a setting may belong to several. */
 enum section_type {
@@ -22,9 +21,8 @@ struct reader {
     enum section_type type;
     struct config_section *section; /* where it has one */
     struct strv keys;               /* that the section has set */
-    struct list switched;           /* the names of nodes that have a switch, sorted */
-    const char *value;              /* of the present line */
-    int result;
+    json_t *switched;               /* the nodes that have a switch, as keys */
+    size_t node_count;              /* of all lists so far */
     struct error *error;
 };
 

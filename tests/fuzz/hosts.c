@@ -1,6 +1,5 @@
 /* Text as a host list and as a host file, and a layout on whatever hosts it names. */
 
-#include <ctype.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,35 +9,6 @@
 #include "base/hostrange.h"
 #include "base/rankmap.h"
 #include "tests/fuzz/fuzz.h"
-
-/* Ranges of up to a million names are legal, but expanding them would take all the time. This
- * bounds their product from above: a span is no longer than its upper end. */
-static bool is_costly(const uint8_t *bytes, size_t size)
-{
-    double names = 1;
-    double choices = 0;
-    double number = 0;
-    bool inside = false;
-    bool upper = false;
-
-    for (size_t i = 0; i < size; i++) {
-        if (bytes[i] == '[' && !inside) {
-            inside = true;
-            choices = number = 0;
-        } else if (inside && isdigit(bytes[i])) {
-            number = 10 * number + (bytes[i] - '0');
-        } else if (inside && (bytes[i] == ',' || bytes[i] == ']')) {
-            choices += 1 + (upper ? number : 0);
-            upper = false;
-            inside = bytes[i] == ',';
-            names *= inside ? 1 : choices;
-        } else if (inside && bytes[i] == '-') {
-            upper = true;
-            number = 0;
-        }
-    }
-    return names > 2000;
-}
 
 static void check_round_trip(const struct hosts *hosts)
 {
@@ -109,7 +79,7 @@ static void read_as_file(const uint8_t *bytes, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    if (!is_costly(bytes, size)) {
+    if (!fuzz_is_costly(bytes, size)) {
         read_as_list(bytes, size);
         read_as_file(bytes, size);
     }

@@ -14,6 +14,10 @@
 #include "launcher/process.h"
 #include "launcher/protocol.h"
 
+enum {
+    LONGEST_TYPED_LINE = 128 << 10
+};
+
 /* Where programs come from: the command line, a command file, or stdin. */
 struct source {
     const struct strv *given; /* NULL once it is used */
@@ -23,15 +27,31 @@ struct source {
 };
 
 /* Reads no further than the line's end, so that the rest is left for the tasks. */
-static bool read_typed_line(struct buffer *text)
+static int read_typed_line(struct buffer *text, bool *has_more, struct error *error)
 {
     char byte = 0;
 
     if (isatty(STDIN_FILENO))
         fputs("Enter program name and flags (or quit): ", stderr);
-    while (text->size < FILE_MAX_TEXT && read(STDIN_FILENO, &byte, 1) == 1 && byte != '\n')
-        buffer_append(text, &byte, byte != '\r');
-    return byte != 0;
+    while ((*has_more = read(STDIN_FILENO, &byte, 1) == 1) && byte != '\n') {
+        if (!byte)
+            return error_set(error, "stdin " FILE_NOT_TEXT);
+        if (text->size > 0 && text->data[text->size - 1] == '\r' && byte != '\r')
+            return error_set(error, "lines on stdin must end in LF or CRLF; use -cmdfile");
+        if (text->size == LONGEST_TYPED_LINE)
+            return error_set(error, "a line on stdin is longer than %d KiB",
+                             LONGEST_TYPED_LINE >> 10);
+        buffer_append(text, &byte, 1);
+    }
+    if (text->size > 0)
+        text->data[strcspn(text->data, "\r")] = '\0';
+    return 0;
+}
+
+static int split_line(const char *text, struct strv *words, struct error *error)
+{
+    text = shell_skip_space(text + file_measure_mark(text));
+    return *text == '!' ? 0 : shell_split(text, words, error);
 }
 
 /* Leaves the words empty at the end. */
@@ -45,12 +65,13 @@ static int next_program(struct source *source, struct strv *words, struct error 
     for (bool has_more = true; result == 0 && has_more && words->count == 0;) {
         struct buffer text = {0};
 
-        has_more = source->path ? source->next < source->lines.count : read_typed_line(&text);
-        if (has_more && source->path)
-            buffer_printf(&text, "%s", source->lines.items[source->next++]);
-        if (text.size > 0 && text.data[0] != '!' &&
-            (result = shell_split(text.data, words, error)) < 0 && source->path)
+        if (!source->path) {
+            if ((result = read_typed_line(&text, &has_more, error)) == 0 && text.size > 0)
+                result = split_line(text.data, words, error);
+        } else if ((has_more = source->next < source->lines.count) &&
+                   (result = split_line(source->lines.items[source->next++], words, error)) < 0) {
             error_set(error, "%s:%zu: %s", source->path, source->next, error->text);
+        }
         buffer_release(&text);
     }
     if (words->count == 1 && strcmp(words->items[0], "quit") == 0)

@@ -10,6 +10,12 @@
 #include "base/rankmap.h"
 #include "base/shell.h"
 
+/* %t and %o can make a short file stand for far more than a job can carry. */
+enum {
+    MOST_RUNS = 1 << 18,
+    MOST_BYTES = 32 << 20
+};
+
 struct role {
     size_t line; /* its index in `lines`, plus 1; 0 while the rank has none */
     int offset;
@@ -131,6 +137,8 @@ int multi_prog_read(const char *path, int size, char *const *extra, multi_prog_f
 {
     struct reader reader = {.size = size};
     int result = read_lines(&reader, path, error) < 0 ? -1 : complete(&reader, path, error);
+    size_t runs = 0;
+    size_t bytes = 0;
 
     for (size_t first = 0, end; result == 0 && first < reader.ranks; first = end) {
         struct role role = reader.roles[first];
@@ -140,7 +148,15 @@ int multi_prog_read(const char *path, int size, char *const *extra, multi_prog_f
         for (end = first + 1; !varies && end < reader.ranks && reader.roles[end].line == role.line;)
             end++;
         strv_add_all(&words, extra);
-        take(context, &words, (int)(end - first));
+        for (size_t i = 0; i < words.count; i++)
+            bytes += sizeof(char *) + strlen(words.items[i]);
+        if (++runs > MOST_RUNS)
+            result = error_set(error, "%s makes more than %d command lines", path, MOST_RUNS);
+        else if (bytes > MOST_BYTES)
+            result = error_set(error, "%s makes more than %d MiB of command lines", path,
+                               MOST_BYTES >> 20);
+        else
+            take(context, &words, (int)(end - first));
         strv_release(&words);
     }
     for (size_t i = 0; i < reader.line_count; i++)

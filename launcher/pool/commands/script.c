@@ -8,8 +8,6 @@
 #include "base/memory.h"
 #include "base/shell.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum {
     MAX_SCRIPT = 4 << 20
 };
@@ -22,15 +20,13 @@ static size_t prefix_length(const char *text, const char *prefix)
 int script_clean(struct buffer *script, const char *name, struct error *error)
 {
     if (script->size > 0 && strlen(script->data) != script->size)
-        return error_set(error,
-                         "%s is not plain text; if it is UTF-16, save it as UTF-8, and if it is "
-                         "a program, submit it with --wrap",
-                         name);
+        return error_set(
+            error, "%s " FILE_NOT_TEXT ", and if it is a program, submit it with --wrap", name);
     const char *text = script->size ? script->data : "";
     const char *ends = strchr(text, '\n') ? "\n" : "\r";
     struct buffer clean = {0};
 
-    while (*(text += prefix_length(text, BYTE_ORDER_MARK))) {
+    while (*(text += file_measure_mark(text))) {
         size_t length = strcspn(text, ends);
         const char *next = text + length + (text[length] != '\0');
 
