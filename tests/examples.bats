@@ -39,7 +39,7 @@ write_stand_ins() {
 # Runs the commands on stdin in a new folder of this name. Slurm's commands find a pool.
 run_examples() (
     mkdir "$1"
-    cd "$1"
+    cd "$1" || return
     cat >examples.sh
     [[ -s examples.sh ]]
     export MUSTER_POOL=$PWD/pool
@@ -57,6 +57,14 @@ run_examples() (
     # .ci/run itself types the first block, which builds and tests.
     run_examples readme < <(awk '/^```/ { inside = /^```sh/ && ++count > 1; next } inside' "$MUSTER_SOURCE/README.md")
     equal "$(sort -u readme/ran | grep -c ' of 64$')" 64
+}
+
+@test "the README's picture" {
+    cd "$MUSTER_SOURCE"
+    local shown drawn
+    shown=$(sed -n '/^```console/,/^```$/{/^```/!p}' README.md)
+    drawn=$(bash -c "$(sed -n '1s/^\$ //p' <<<"$shown")")
+    contains "$drawn" "$(sed 1d <<<"$shown")"
 }
 
 @test "the examples of each command's page" {
