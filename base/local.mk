@@ -18,3 +18,5 @@ libmuster_a_SOURCES += \
 	base/strv.c base/strv.h \
 	base/token.c base/token.h \
 	base/wire.c base/wire.h
+
+more_tests += tests/limits.bats tests/saved_files.bats

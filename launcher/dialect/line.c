@@ -109,6 +109,11 @@ void line_export(struct line *line, const char *name, const char *value, bool fo
     env_set(for_all ? &line->env : &line->programs[line->program_count - 1].env, name, "%s", value);
 }
 
+size_t line_count_common_variables(const struct line *line)
+{
+    return line->env.count;
+}
+
 void line_add_program(struct line *line, char *const *words, size_t count)
 {
     for (size_t i = 0; i < count; i++)

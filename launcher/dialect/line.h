@@ -24,6 +24,7 @@ const char *line_get(const struct line *line, const char *name);
 
 /* Sets a variable for the program that is to come, or for all, where their own do not differ. */
 void line_export(struct line *line, const char *name, const char *value, bool for_all);
+size_t line_count_common_variables(const struct line *line);
 
 /* Adds a program and its arguments, which stay as they are. */
 void line_add_program(struct line *line, char *const *words, size_t count);

@@ -1,4 +1,5 @@
 #include "tests/unit/made_pool.h"
+#include "tests/unit/pace.h"
 
 static void assert_sample(const char *text)
 {
@@ -91,6 +92,25 @@ static void users_inherit_and_the_cluster_is_skipped(void **state)
     config_destroy(config);
 }
 
+static void read_many_sections(int count)
+{
+    struct buffer text = {0};
+
+    for (int i = count; i > 0; i--)
+        buffer_printf(&text, "[user u%d]\n[partition p%d]\nDefault=no\n[switch s%d]\nNodes=n%d\n", i,
+                      i, i, i);
+    struct config *config = make_config(text.data, &(struct error){0});
+
+    assert_string_equal(config_user(config, "u7")->name, "u7");
+    config_destroy(config);
+    buffer_release(&text);
+}
+
+static void time_grows_with_the_file(void **state)
+{
+    assert_linear(read_many_sections, 40000);
+}
+
 static void a_missing_file_is_empty(void **state)
 {
     struct config *config = config_load("/nonexistent/pool.ini", &(struct error){0});
@@ -106,6 +126,7 @@ int main(void)
         cmocka_unit_test(reads_long_lines),
         cmocka_unit_test(refuses_with_line_and_cause),
         cmocka_unit_test(users_inherit_and_the_cluster_is_skipped),
+        cmocka_unit_test(time_grows_with_the_file),
         cmocka_unit_test(a_missing_file_is_empty),
     };
 

@@ -14,7 +14,9 @@
 #include "launcher/protocol.h"
 
 enum {
-    MOST_EXAMINED_WORDS = 8
+    MOST_EXAMINED_WORDS = 8,
+    MOST_WORDS_IN_LINE = 4096,
+    MOST_COMMON_VARIABLES = 256 /* with a file of programs, each of which gets a copy */
 };
 
 static const struct phrasebook whole_book = {
@@ -120,6 +122,8 @@ static int read_file(struct call *call, const char *path, struct error *error)
         if (goes_on)
             *last = '\0';
         result = split_line(lines.items[i], &words, error);
+        if (words.count > MOST_WORDS_IN_LINE)
+            result = error_set(error, "the line has more than %d words", MOST_WORDS_IN_LINE);
         if (result == 0 && words.count > 0 && (!goes_on || i + 1 == lines.count)) {
             if (call->programs[call->program_count - 1].words.count > 0)
                 begin_program(call);
@@ -128,6 +132,9 @@ static int read_file(struct call *call, const char *path, struct error *error)
         }
         if (result == 0 && env_get(&call->notes, "file"))
             result = error_set(error, "one file of programs cannot name another");
+        if (line_count_common_variables(call->line) > MOST_COMMON_VARIABLES)
+            result = error_set(error, "more than %d variables are set for all programs",
+                               MOST_COMMON_VARIABLES);
         if (result == -1)
             error_set(error, "%s:%zu: %s", path, i + 1, error->text);
     }
