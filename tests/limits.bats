@@ -4,6 +4,7 @@
 
 load helpers
 load pool
+export MUSTER_RSH=/bin/false # the hosts here are made up
 
 # repeat COUNT [CHARACTER]
 repeat() {
@@ -57,7 +58,7 @@ hold_to_limits() {
 10000|more than 10000 days|muster run -t $n-0 true
 18|18|muster run --label-format "%t$(repeat $((n - 2)))" true
 20|20|muster srun --explain --network "$(seq -s , -f mpi%g $n)" true
-65536|to 65536|MUSTER_WINDOWS=$n muster net
+65536|to 65536|MUSTER_WINDOWS=$n muster net adapters
 3600!|to 3600|muster doctor --timeout $n
 65535!|65535|muster stacks --ranks $n
 262144!|more than 262144 command lines|echo '* a %t' >file; muster srun -n $n --multi-prog file

@@ -4,6 +4,7 @@
 
 load helpers
 load pool
+export MUSTER_RSH=/bin/false # the hosts here are made up
 
 # These make a variant of stdin.
 crlf() { sed 's/$/\r/'; }
@@ -28,7 +29,7 @@ same_result() {
         run --separate-stderr timeout -k 2 30 bash -o pipefail -c "$1" 3>&- </dev/null
         equal "$variant $status: $output" "$variant 0: $2" || { echo "$stderr"; return 1; }
     done
-    iconv -t UTF-16 clean >"$file"
+    iconv -f UTF-8 -t UTF-16 clean >"$file"
     run --separate-stderr timeout -k 2 30 bash -o pipefail -c "$1" 3>&- </dev/null
     ((status > 0))
     contains "$stderr" "save it as UTF-8"
@@ -51,7 +52,7 @@ SEATS='jq -j ".ranks[] | .node, \":\", .cpus, \";\""'
 }
 
 @test "POE's host and command files, and commands on its stdin" {
-    same_result 'muster poe true -procs 2 -hostfile file --explain | grep -o "hosts=[^ ]*"' hosts=b,a \
+    same_result 'muster poe --explain true -procs 2 -hostfile file | grep -o "hosts=[^ ]*"' hosts=b,a \
         <<<$'! tasks\nb shared multiple\na'
     local commands=$'! tasks\necho a\necho "b c"'
     same_result 'muster poe -procs 2 -pgmmodel mpmd -cmdfile file | sort' $'a\nb c' <<<"$commands"

@@ -1,7 +1,6 @@
 /* A command line, with any NAME=VALUE in front; a tab there is a space inside a word. The lines
  * behind it are its stdin, and the file `f`. Nothing is launched, and the pool is a stand-in. */
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -100,21 +99,6 @@ static const struct command {
     {"top", command_top, true},   {"stacks", command_stacks, true},
 };
 
-/* So many ranks or tasks are legal, and slow. Longer numbers are refused at once. */
-static bool has_costly_number(const uint8_t *bytes, size_t size)
-{
-    size_t digits = 0;
-
-    for (size_t i = 0; i <= size; i++) {
-        bool is_digit = i < size && isdigit(bytes[i]);
-
-        if (!is_digit && digits > 4 && digits < 9)
-            return true;
-        digits = is_digit ? digits + (digits > 0 || bytes[i] != '0') : 0;
-    }
-    return false;
-}
-
 static void perform(const struct command *command, char **words)
 {
     char **argv = xextend(NULL, 0, sizeof *argv);
@@ -145,7 +129,7 @@ static bool is_setting(const char *word)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    if (fuzz_is_costly(bytes, size) || has_costly_number(bytes, size))
+    if (fuzz_is_costly(bytes, size) || fuzz_has_costly_number(bytes, size))
         return 0;
     const uint8_t *end = memchr(bytes, '\n', size);
     size_t length = end ? (size_t)(end - bytes) + 1 : size;

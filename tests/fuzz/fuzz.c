@@ -59,6 +59,20 @@ bool fuzz_is_costly(const uint8_t *bytes, size_t size)
     return names > 2000;
 }
 
+bool fuzz_has_costly_number(const uint8_t *bytes, size_t size)
+{
+    size_t digits = 0;
+
+    for (size_t i = 0; i <= size; i++) {
+        bool is_digit = i < size && isdigit(bytes[i]);
+
+        if (!is_digit && digits > 4 && digits < 9)
+            return true;
+        digits = is_digit ? digits + (digits > 0 || bytes[i] != '0') : 0;
+    }
+    return false;
+}
+
 void fuzz_enter(const char *folder)
 {
     static char *home;

@@ -23,6 +23,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 /* Ranges of up to a million names are legal, but expanding them would take all the time. */
 bool fuzz_is_costly(const uint8_t *bytes, size_t size);
 
+/* Likewise for ranks and tasks, from five digits on. Numbers of nine are refused at once. */
+bool fuzz_has_costly_number(const uint8_t *bytes, size_t size);
+
 /* Moves into a folder of that name, which is then the home and the only place to write. The
  * environment holds nothing else. */
 void fuzz_enter(const char *folder);

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "launcher/node/inventory.h"
 #include "launcher/pool/protocol.h"
+#include "launcher/site/charter.h"
 #include "pool/central/metrics.h"
 #include "pool/manager.h"
 #include "pool/members.h"
@@ -41,10 +42,18 @@ int __wrap_listen(int fd, int backlog)
     return __real_listen(last_listener = fd, backlog);
 }
 
+static void act_as_cluster(struct pool *pool, bool is_cluster)
+{
+    static const struct charter charter = {"pool/pool.ini", "fuzzed", "made-up", 1, "muster"};
+
+    pool->charter = is_cluster ? &charter : NULL;
+    pool->cluster = is_cluster ? charter.name : NULL;
+}
+
 static void end_pool(void)
 {
     if (manager)
-        manager_pool(manager)->cluster = NULL;
+        act_as_cluster(manager_pool(manager), false);
     manager_destroy(manager);
     manager = NULL;
 }
@@ -140,7 +149,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     int links[USERS] = {call_as(pool, geteuid())};
     int user = 0;
 
-    pool->cluster = NULL;
+    act_as_cluster(pool, false);
     for (const uint8_t *line = bytes, *end; line < limit; line = end + 1) {
         end = memchr(line, '\n', (size_t)(limit - line));
         end = end && *line != 'm' ? end : limit;
@@ -148,7 +157,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
             scrape(pool, line + 1, (size_t)(end - line - 1));
         } else if (isdigit(*line)) {
             user = (*line - '0') % USERS;
-            pool->cluster = "fuzzed";
+            act_as_cluster(pool, true);
             links[user] = links[user] ? links[user] : call_as(pool, (uid_t)user);
         } else if (end > line) {
             send_line(links[user], line, (size_t)(end - line));

@@ -1,6 +1,6 @@
-/* What the kernel and the linker write. An input is the end of a file's path, a space, and what
- * that file holds on a made-up node; a form feed begins another. Or it is `program` and an ELF
- * file or script, which is read as a core file too. */
+/* What the kernel and the linker write. A first word chooses the readers. Behind `program` comes an
+ * ELF file or a script, which is read as a core file too. Behind the others comes the end of a file's
+ * path, a space, and what that file holds on a made-up node; a form feed begins another. */
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -98,6 +98,11 @@ json_t *__wrap_unwind_core(int core, pid_t thread, int rank)
     return json_object();
 }
 
+int __wrap_verbs_query(const char *name, struct verbs_attributes *attributes, struct error *error)
+{
+    return error_set(error, "none");
+}
+
 int __wrap_library_load(const char *path, struct error *error)
 {
     return error_set(error, "none");
@@ -114,6 +119,11 @@ static void make_node(void)
     loop = ev_loop_new(0);
 }
 
+static void find_core(void)
+{
+    autopsy_start(&(struct node){0}, &(struct corpse){.directory = "."});
+}
+
 static void read_program(const uint8_t *bytes, size_t size)
 {
     struct request *request = request_create();
@@ -128,20 +138,35 @@ static void read_program(const uint8_t *bytes, size_t size)
     check_program(request, dossier);
     json_decref(dossier);
     request_destroy(request);
+    find_core();
+}
+
+static void read_devices(void)
+{
+    struct devices devices = {0};
+
+    devices_discover(&devices, topology);
+    devices_release(&devices);
 }
 
 static void read_adapters(void)
 {
     struct adapters *adapters = adapters_find(true);
+
+    for (size_t i = 0; i < adapters->count; i++)
+        adapter_inspect(&adapters->items[i]);
+    adapters_destroy(adapters);
+}
+
+static void read_limits(void)
+{
     struct allowance allowance = allowance_read();
     struct capacity capacity = capacity_read("mlx4_0");
     struct registration limits =
         registration_compute(&allowance, &capacity, &(struct registration_job){2, 1, 4});
 
-    for (size_t i = 0; i < adapters->count; i++)
-        adapter_inspect(&adapters->items[i]);
-    adapters_destroy(adapters);
-    require(limits.rank_bytes >= 0 && allowance_objects("mlx4_0") >= 0 && allowance_safe_to_pin() >= 0);
+    require(limits.rank_bytes >= 0 && allowance_objects("mlx4_0") >= 0);
+    require(allowance_safe_to_pin() >= 0 && quota_cores() >= 0);
     free(registration_warning(&limits, "mlx4_0"));
 }
 
@@ -167,29 +192,29 @@ static void read_processes(void)
     footprint_of(&subject.process);
     json_decref(vitals_of_rank(&node, &subject));
     json_decref(vitals_of_node(&node, 1));
-    autopsy_start(&node, &(struct corpse){.directory = "."});
+    find_core();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
+    static const struct {
+        const char *word;
+        void (*read)(void);
+    } kinds[] = {{"devices", read_devices}, {"adapters", read_adapters}, {"limits", read_limits},
+                 {"power", read_power}, {"processes", read_processes}};
     char *whole = xstrndup((const char *)bytes, size);
     const char *text = whole;
-    struct devices devices = {0};
 
     if (!topology)
         make_node();
-    if (fuzz_take(&text, "program")) {
+    if (fuzz_take(&text, "program"))
         read_program(bytes + (text - whole), size - (size_t)(text - whole));
-    } else {
-        strv_split(&changes, text, "\f");
-        devices_discover(&devices, topology);
-        require(quota_cores() >= 0);
-        read_adapters();
-        read_power();
-    }
-    read_processes();
-    devices_release(&devices);
-    strv_release(&changes);
+    for (size_t i = 0; i < LENGTH(kinds) && text == whole; i++)
+        if (fuzz_take(&text, kinds[i].word)) {
+            strv_split(&changes, text, "\f");
+            kinds[i].read();
+            strv_release(&changes);
+        }
     free(whole);
     return 0;
 }

@@ -29,6 +29,11 @@ fuzzed.a: $(parsers:%.c=objects/%.o)
 	rm -f $@
 	ar cq $@ $^
 
+# The options and keywords in the sources, for the fuzzer to try.
+words: $(addprefix $(source)/,$(parsers))
+	grep -ohE '"(-[-a-zA-Z0-9_ ]+|[a-zA-Z][-a-zA-Z0-9_:=]+)"' $^ | tr -s '" ' '\n' | sort -u | \
+		sed -n 's/^.\{2,40\}$$/"&"/p' >$@
+
 # A target's __wrap_NAME stands in for NAME.
 $(targets): %: objects/tests/fuzz/%.o objects/tests/fuzz/fuzz.o fuzzed.a ../libmuster.a
 	clang $(flags) $^ $(libraries) -o $@ \

@@ -141,7 +141,8 @@ static void read_id(const char *text)
 
 static void read_array(const char *text)
 {
-    struct tasks *tasks = tasks_parse(text, &(int){0}, &error);
+    bool is_costly = fuzz_has_costly_number((const uint8_t *)text, strlen(text));
+    struct tasks *tasks = is_costly ? NULL : tasks_parse(text, &(int){0}, &error);
 
     if (!tasks)
         return;
