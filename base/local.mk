@@ -6,6 +6,7 @@ libmuster_a_SOURCES += \
 	base/file.c base/file.h \
 	base/frame.c base/frame.h \
 	base/hostrange.c base/hostrange.h \
+	base/ini.c base/ini.h \
 	base/knob.c base/knob.h \
 	base/memory.c base/memory.h \
 	base/quantity.c base/quantity.h \
@@ -17,3 +18,5 @@ libmuster_a_SOURCES += \
 	base/strv.c base/strv.h \
 	base/token.c base/token.h \
 	base/wire.c base/wire.h
+
+more_tests += tests/limits.bats tests/saved_files.bats
