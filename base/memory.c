@@ -6,7 +6,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void (*on_exhaustion)(void) = abort;
+static void (*on_exhaustion)(const char *cause);
+
+__attribute__((noreturn)) static void give_up(const char *cause)
+{
+    if (on_exhaustion)
+        on_exhaustion(cause);
+    abort();
+}
+
+static void on_libev_error(const char *context)
+{
+    struct error error;
+
+    error_system(&error, "cannot wait for events");
+    give_up(error.text);
+}
 
 static void *reallocate_for_libev(void *old, long size)
 {
@@ -16,19 +31,18 @@ static void *reallocate_for_libev(void *old, long size)
     return NULL;
 }
 
-void memory_on_exhaustion(void (*handler)(void))
+void memory_on_exhaustion(void (*handler)(const char *cause))
 {
     on_exhaustion = handler;
     json_set_alloc_funcs(xmalloc, free);
     ev_set_allocator(reallocate_for_libev);
+    ev_set_syserr_cb(on_libev_error);
 }
 
 void *xcheck(void *allocated)
 {
-    if (!allocated) {
-        on_exhaustion();
-        __builtin_unreachable();
-    }
+    if (!allocated)
+        give_up("out of memory");
     return allocated;
 }
 

@@ -11,8 +11,9 @@
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define NEVER_NULL __attribute__((returns_nonnull))
 
-/* The handler must not return. Jansson and libev use it too. */
-void memory_on_exhaustion(void (*handler)(void));
+/* The handler must not return. Jansson and libev use it too, and libev also when it cannot get a
+ * descriptor. It is told the cause. */
+void memory_on_exhaustion(void (*handler)(const char *cause));
 
 /* For the result of another library's allocator. */
 void *xcheck(void *allocated) NEVER_NULL;

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "launcher/commands/commands.h"
 #include "launcher/completion.h"
@@ -90,11 +89,9 @@ static const struct option_table table = {
 };
 
 /* Whichever of a job's processes this is, the others clean up after it. */
-static void exit_for_lack_of_memory(void)
+static void exit_exhausted(const char *cause)
 {
-    static const char message[] = "muster: out of memory\n";
-
-    file_write_fd(STDERR_FILENO, message, sizeof message - 1);
+    fprintf(stderr, "muster: %s\n", cause);
     _exit(STATUS_ERROR);
 }
 
@@ -152,7 +149,7 @@ static void die_of_keyboard_interrupt(void)
 
 int main(int argc, char **argv)
 {
-    memory_on_exhaustion(exit_for_lack_of_memory);
+    memory_on_exhaustion(exit_exhausted);
     fill_closed_descriptors();
     int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -15,7 +15,14 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "launcher/protocol.h"
 #include "launcher/usage/tracker.h"
+
+/* ThreadSanitizer takes clone() for a fork, and cannot have a thread's state in use twice. */
+#ifdef __SANITIZE_THREAD__
+int __clone(int (*start)(void *), void *stack, int flags, void *argument, ...);
+#define clone(start, stack, flags, ...) __clone(start, stack, (flags) | CLONE_VFORK, __VA_ARGS__)
+#endif
 
 struct birth {
     _Alignas(16) char stack[32 << 10];
@@ -128,6 +135,13 @@ pid_t process_await(struct birth *birth)
 pid_t process_start(const struct process_setting *setting)
 {
     return process_await(process_begin(setting));
+}
+
+int process_status_for(int failure)
+{
+    if (failure == EAGAIN || failure == ENOMEM || failure == EMFILE || failure == ENFILE)
+        return STATUS_ERROR;
+    return failure == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
 int process_find_descriptors(int above, int count)

@@ -48,6 +48,9 @@ pid_t process_start(const struct process_setting *setting);
 struct birth *process_begin(const struct process_setting *setting);
 pid_t process_await(struct birth *birth);
 
+/* The exit status for a program that has failed to start with this errno. */
+int process_status_for(int failure);
+
 /* The lowest run of so many descriptors above `above` that no new process would inherit. */
 int process_find_descriptors(int above, int count);
 

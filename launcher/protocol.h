@@ -84,8 +84,10 @@ enum message {
     MESSAGE_SKIPPED,     /* {"world", "rank"}: a first local rank has ended without connecting */
     MESSAGE_LEFT,        /* {"world"}: a first local rank has ended, where the request has --wait */
     MESSAGE_LATE, /* {"world", "silent" ranks, "gathered": whether the node has reached a fence} */
-    MESSAGE_FAILED,  /* {"world", "status", "cause"}, and "rank" and "running" if one has started */
-    MESSAGE_CRASHED, /* an answer with the stack of a rank that has failed */
+    MESSAGE_FAILED, /* {"world", "status", "cause"}, and "rank" and "running" if one has started */
+    MESSAGE_UNSTARTED,   /* {"world"}: a signal has ended the job before all local ranks had started
+                          */
+    MESSAGE_CRASHED,     /* an answer with the stack of a rank that has failed */
     MESSAGE_FINISHED,    /* {"world"} has no local rank left */
     MESSAGE_TAKEN,       /* {"received", "consumed", "closed"}: progress with the input */
     MESSAGE_CALL,        /* {"id", "request"}: see pmix-server/exchange.h */

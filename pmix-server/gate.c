@@ -19,6 +19,7 @@
 struct gate {
     struct ev_loop *loop;
     void (*knocked)(void *context);
+    void (*failed)(void *context, const char *why);
     void *context;
     struct sockaddr_in address;
     ev_io listener;
@@ -31,13 +32,34 @@ struct gate {
     int lent; /* libpmix's descriptor for the socket, or -1 */
     atomic_bool open;
     atomic_bool admitted;
+    atomic_int failure; /* an errno, for which the alarm has been sent */
+    ev_async alarm;
 };
 
 static struct gate *the_gate;
 
+/* Running out is the job's failure. Whatever else goes wrong is the caller's. */
+static void note_failure(struct gate *gate)
+{
+    if (errno != EMFILE && errno != ENFILE && errno != ENOMEM && errno != ENOBUFS)
+        return;
+    gate->failure = errno;
+    ev_async_send(gate->loop, &gate->alarm);
+}
+
+static void on_alarm(struct ev_loop *loop, ev_async *watcher, int events)
+{
+    const struct gate *gate = watcher->data;
+    struct error error;
+
+    errno = gate->failure;
+    error_system(&error, "cannot take a rank's connection for PMIx");
+    gate->failed(gate->context, error.text);
+}
+
 /* Asks for the socket whose local end is the peer's address. One that has no file any more is
  * listed under uid 0, so it counts as nobody's. */
-static bool is_own(const struct gate *gate, const struct sockaddr_in *peer)
+static bool is_own(struct gate *gate, const struct sockaddr_in *peer)
 {
     struct {
         struct nlmsghdr header;
@@ -59,8 +81,10 @@ static bool is_own(const struct gate *gate, const struct sockaddr_in *peer)
     } answer = {0};
     int kernel = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
 
-    if (kernel < 0)
+    if (kernel < 0) {
+        note_failure(gate);
         return false;
+    }
     bool answered = send(kernel, &question, sizeof question, 0) == sizeof question &&
                     recv(kernel, &answer, sizeof answer, MSG_DONTWAIT) == sizeof answer;
     close(kernel);
@@ -86,14 +110,17 @@ int accept(int fd, __SOCKADDR_ARG address, socklen_t *restrict length)
 
     if (!gate || fd != gate->lent)
         return accept4(fd, address, length, 0);
-    if (!gate->open) {
+    if (!gate->open || gate->failure) {
         usleep(50); /* not for longer: in libpmix 6 this thread also registers the job */
         errno = EAGAIN;
         return -1;
     }
     int connection = accept4(fd, address, length, SOCK_CLOEXEC);
-    if (connection < 0)
+    if (connection < 0) {
+        note_failure(gate);
+        errno = EAGAIN;
         return -1;
+    }
     if (getpeername(connection, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) < 0 ||
         !is_own(gate, &peer)) {
         close(connection);
@@ -159,11 +186,13 @@ struct gate *gate_create(struct ev_loop *loop, void (*knocked)(void *context), v
     gate->knocked = knocked;
     gate->context = context;
     gate->lent = -1;
+    ev_async_init(&gate->alarm, on_alarm);
+    ev_async_start(loop, &gate->alarm);
     for (size_t i = 0; i < LENGTH(gate->reserve); i++)
         gate->reserve[i] = fcntl(traffic, F_DUPFD_CLOEXEC, 0);
     ev_io_init(&gate->listener, on_knock, listener, EV_READ);
     ev_io_init(&gate->traffic, on_traffic, traffic, EV_READ);
-    gate->listener.data = gate;
+    gate->listener.data = gate->alarm.data = gate;
     ev_io_start(loop, &gate->listener);
     return the_gate = gate;
 }
@@ -183,6 +212,7 @@ void gate_destroy(struct gate *gate)
         return;
     the_gate = NULL;
     free_reserve(gate);
+    ev_async_stop(gate->loop, &gate->alarm);
     ev_io_stop(gate->loop, &gate->listener);
     ev_io_stop(gate->loop, &gate->traffic);
     close(gate->listener.fd);
@@ -195,8 +225,9 @@ int gate_port(const struct gate *gate)
     return ntohs(gate->address.sin_port);
 }
 
-void gate_lend(struct gate *gate)
+void gate_lend(struct gate *gate, void (*failed)(void *context, const char *why))
 {
+    gate->failed = failed;
     ev_io_stop(gate->loop, &gate->listener);
     ev_io_start(gate->loop, &gate->traffic);
     free_reserve(gate);

@@ -27,8 +27,9 @@ void gate_destroy(struct gate *gate);
 int gate_port(const struct gate *gate);
 
 /* The next socket that listens is replaced by the gate's. Call it just before libpmix starts.
- * Connections wait until gate_open(), so that libpmix can first be told whom to expect. */
-void gate_lend(struct gate *gate);
+ * Connections wait until gate_open(), so that libpmix can first be told whom to expect.
+ * `failed` is called, with the gate's context, if there are no resources for a connection. */
+void gate_lend(struct gate *gate, void (*failed)(void *context, const char *why));
 void gate_open(struct gate *gate);
 
 /* Whether libpmix has taken the socket. Only then is the gate in its way. */

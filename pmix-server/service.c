@@ -100,6 +100,11 @@ static void configure_library(void)
         setenv(settings[i][0], settings[i][1], 1);
 }
 
+static void on_gate_failed(void *service, const char *why)
+{
+    fail(service, why);
+}
+
 static pmix_status_t start_library(struct service *service)
 {
     pmix_topology_t topology = {.source = "hwloc", .topology = service->at.topology};
@@ -120,7 +125,7 @@ static pmix_status_t start_library(struct service *service)
     *lent = (pmix_value_t){PMIX_TOPO, .data.topo = &topology};
 
     configure_library();
-    gate_lend(service->gate);
+    gate_lend(service->gate, on_gate_failed);
     pmix_status_t status = libpmix.server_init(upcall_module(service->mailbox, service->gate),
                                                options.items, options.count);
     *lent = (pmix_value_t){0};

@@ -6,7 +6,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/quantity.h"
 #include "launcher/options.h"
 #include "launcher/protocol.h"
@@ -49,11 +48,9 @@ static const struct option_table table = {
     },
 };
 
-static void exit_for_lack_of_memory(void)
+static void exit_exhausted(const char *cause)
 {
-    static const char message[] = "musterd: out of memory\n";
-
-    file_write_fd(STDERR_FILENO, message, sizeof message - 1);
+    fprintf(stderr, "musterd: %s\n", cause);
     _exit(STATUS_ERROR);
 }
 
@@ -104,7 +101,7 @@ int main(int argc, char **argv)
     struct manager *manager = NULL;
     struct error error;
 
-    memory_on_exhaustion(exit_for_lack_of_memory);
+    memory_on_exhaustion(exit_exhausted);
     int result = parse(&arguments, argc, argv, &error);
     if (result == 0) {
         prepare_process();

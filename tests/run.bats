@@ -190,7 +190,7 @@ load helpers
 }
 
 @test "a later job removes the folder of one that was killed outright" {
-    folder=$(mktemp -d "/dev/shm/muster-$EUID-XXXXXX")
+    folder=$(mktemp -d "/dev/shm/muster-$EUID-XXXXXXXXXXXX")
     touch -d '2 minutes ago' "$folder"
     launch true
     [[ ! -e $folder ]]

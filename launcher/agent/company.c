@@ -168,8 +168,11 @@ void company_receive(struct company *company, struct frame *frame)
 
 void company_signal(struct company *company, int number, bool final)
 {
-    while (company && final && company->waiting.count > 0)
-        drop(company, queue_at(&company->waiting, 0));
+    for (struct plan *plan; company && final && (plan = queue_at(&company->waiting, 0));) {
+        if (plan->world.local_count > 0)
+            tell(company, MESSAGE_UNSTARTED, plan->world.name);
+        drop(company, plan);
+    }
     for (size_t i = 0; company && i < company->crews.count; i++)
         crew_signal(queue_at(&company->crews, i), number, final);
 }

@@ -272,7 +272,7 @@ static int refuse_program(const char *name, bool exists, struct error *error)
 {
     int cause = errno;
 
-    if (cause == EAGAIN || cause == ENOMEM) {
+    if (process_status_for(cause) == STATUS_ERROR) {
         error_system(error, "cannot start a process");
         return STATUS_ERROR;
     }
@@ -595,8 +595,10 @@ void crew_take_kill(void *owner, const char *cause)
 void crew_signal(struct crew *crew, int number, bool final)
 {
     crew->signalled |= final;
-    if (final && ev_is_active(&crew->starter))
+    if (final && ev_is_active(&crew->starter)) {
+        tell(crew, MESSAGE_UNSTARTED, NULL);
         stop_starting(crew, 0, NULL);
+    }
     for (int i = 0; i < crew->started; i++) {
         pid_t pid = crew_pid(crew, i);
 

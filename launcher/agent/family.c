@@ -73,7 +73,8 @@ static bool parse_stat(char *text, struct relative *relative)
         .parent = (pid_t)fields[STAT_PARENT],
         .session = (pid_t)fields[STAT_SESSION],
         .caught = (unsigned long long)fields[STAT_CAUGHT],
-        .is_muster = strcmp(name + 1, KEEPER_NAME) == 0 || strcmp(name + 1, AGENT_NAME) == 0,
+        .is_muster = strcmp(name + 1, KEEPER_NAME) == 0 || strcmp(name + 1, AGENT_NAME) == 0 ||
+                     strcmp(name + 1, WORKER_NAME) == 0,
         .group = (pid_t)fields[STAT_GROUP],
         .birth = fields[STAT_BIRTH],
         .user_seconds = (double)(fields[STAT_USER] + fields[STAT_REAPED_USER]) / ticks,

@@ -6,16 +6,17 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* What a keeper and an agent call themselves. */
+/* What a keeper, an agent and a farm's worker call themselves. */
 #define KEEPER_NAME "muster-keeper"
 #define AGENT_NAME "muster-agent"
+#define WORKER_NAME "muster-worker"
 
 struct relative {
     pid_t pid;
     pid_t parent;
     pid_t session;
     unsigned long long caught; /* bit N-1 for each signal N that has a handler */
-    bool is_muster;            /* a keeper or an agent */
+    bool is_muster;            /* a keeper, an agent or a worker */
     pid_t group;
     long long birth; /* in clock ticks since boot; with the pid, it names one process for good */
     double user_seconds; /* both with those of the children that it has reaped */

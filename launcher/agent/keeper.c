@@ -2,27 +2,59 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "alloc/ledger.h"
 #include "launcher/agent/agent.h"
 #include "launcher/agent/family.h"
 #include "launcher/agent/scratch.h"
+#include "launcher/agent/segments.h"
+#include "launcher/process.h"
 #include "launcher/protocol.h"
 
-static int become_agent(const struct keeper_setting *setting, const struct scratch *scratch,
-                        pid_t keeper)
+enum {
+    SPARE_DESCRIPTORS = 12
+};
+
+/* Libraries that lack a descriptor do not say so, but find no cores or adapters. */
+static int check_descriptors(struct error *error)
 {
+    int spare[SPARE_DESCRIPTORS];
+    int count = 0;
+
+    while (count < SPARE_DESCRIPTORS && (spare[count] = dup(STDERR_FILENO)) >= 0)
+        count++;
+    int result = count < SPARE_DESCRIPTORS ? error_system(error, "cannot start an agent") : 0;
+    while (count > 0)
+        close(spare[--count]);
+    return result;
+}
+
+static int complain(const struct error *error)
+{
+    fprintf(stderr, "muster: %s\n", error->text);
+    return STATUS_ERROR;
+}
+
+/* The folder is made only now that there are two who would remove it. */
+static int become_agent(const struct keeper_setting *setting, struct scratch *scratch, pid_t keeper)
+{
+    struct error error;
     keeper_ward_fn *ward = setting->ward ? setting->ward : agent_run;
 
     prctl(PR_SET_NAME, AGENT_NAME);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, AGENT_ORPHAN_SIGNAL);
     setpgid(0, 0);
-    return getppid() == keeper ? ward(setting->in, setting->out, setting->parent, scratch)
-                               : STATUS_ERROR;
+    if (getppid() != keeper)
+        return STATUS_ERROR;
+    if (check_descriptors(&error) < 0 || scratch_make(scratch, &error) < 0)
+        return complain(&error);
+    return ward(setting->in, setting->out, setting->parent, scratch);
 }
 
 static int await_agent(const struct keeper_setting *setting, pid_t agent)
@@ -34,34 +66,40 @@ static int await_agent(const struct keeper_setting *setting, pid_t agent)
     if (setting->out != setting->in)
         close(setting->out);
     scratch_remove_abandoned();
-    if (waitpid(agent, &status, 0) < 0 || !WIFEXITED(status))
+    if (waitpid(agent, &status, 0) < 0)
         return STATUS_ERROR;
-    return WEXITSTATUS(status);
+    if (WIFEXITED(status))
+        return WEXITSTATUS(status);
+    char *end = process_describe_end(status);
+    fprintf(stderr, "muster: the agent %s\n", end);
+    free(end);
+    return STATUS_ERROR;
 }
 
 int keeper_run(const struct keeper_setting *setting)
 {
     struct error error;
     pid_t keeper = getpid();
+    time_t began = time(NULL);
 
     family_found(KEEPER_NAME);
     setsid();
-    struct scratch *scratch = scratch_create(&error);
-    pid_t agent = scratch ? fork() : -1;
-    int status = STATUS_ERROR;
+    struct scratch *scratch = scratch_name();
+    pid_t agent = fork();
+    int status;
 
     if (agent < 0) {
-        if (scratch)
-            error_system(&error, "cannot start an agent");
-        fprintf(stderr, "muster: %s\n", error.text);
+        error_system(&error, "cannot start an agent");
+        status = complain(&error);
     } else {
         status = agent == 0 ? become_agent(setting, scratch, keeper) : await_agent(setting, agent);
     }
     family_sweep();
     if (agent > 0 && status != 0)
         ledger_tidy(NULL);
-    if (scratch)
-        scratch_remove(scratch);
+    if (agent == 0 || status != 0)
+        segments_remove_unused(began);
+    scratch_remove(scratch);
     if (setting->copy)
         scratch_remove_tree(setting->copy);
     scratch_destroy(scratch);

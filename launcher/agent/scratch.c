@@ -32,28 +32,41 @@ static const char *base_folder(void)
     return access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp";
 }
 
-struct scratch *scratch_create(struct error *error)
+struct scratch *scratch_name(void)
 {
     struct scratch *scratch = xcalloc(1, sizeof *scratch);
     const char *temporary = getenv("TMPDIR");
-    char *token = token_create(16);
+    char *token = token_create(28);
 
     if (!temporary || *temporary != '/' || access(temporary, W_OK) < 0)
         temporary = "/tmp";
     /* Anybody can see the first name, so the others must not follow from it. */
-    scratch->path = xasprintf("%s/muster-%u-XXXXXX", base_folder(), geteuid());
+    scratch->path = xasprintf("%s/muster-%u-%s", base_folder(), geteuid(), token + 16);
     scratch->staged = xasprintf("%s/muster-staged-%.8s", temporary, token);
-    scratch->working = xasprintf("%s/muster-work-%s", temporary, token + 8);
+    scratch->working = xasprintf("%s/muster-work-%.8s", temporary, token + 8);
     scratch->lock = -1;
     free(token);
-    if (!mkdtemp(scratch->path)) {
-        error_system(error, "cannot make a folder in %s", base_folder());
-        scratch_destroy(scratch);
-        return NULL;
-    }
-    scratch->lock = open(scratch->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    flock(scratch->lock, LOCK_SH);
     return scratch;
+}
+
+int scratch_make(struct scratch *scratch, struct error *error)
+{
+    if (mkdir(scratch->path, 0700) < 0 ||
+        (scratch->lock = open(scratch->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+        return error_system(error, "cannot make a folder in %s", base_folder());
+    flock(scratch->lock, LOCK_SH);
+    return 0;
+}
+
+struct scratch *scratch_create(struct error *error)
+{
+    struct scratch *scratch = scratch_name();
+
+    if (scratch_make(scratch, error) == 0)
+        return scratch;
+    scratch_remove_tree(scratch->path);
+    scratch_destroy(scratch);
+    return NULL;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *where)
@@ -117,7 +130,7 @@ const char *scratch_working_path(const struct scratch *scratch)
 
 void scratch_find(const char *pattern, struct strv *paths)
 {
-    char *folders = xasprintf("%s/muster-%u-??????", base_folder(), geteuid());
+    char *folders = xasprintf("%s/muster-%u-????????????", base_folder(), geteuid());
     size_t folder_length = strlen(folders);
     char *whole = xasprintf("%s%s%s", folders, *pattern ? "/" : "", pattern);
     glob_t found = {0};

@@ -10,6 +10,10 @@ struct scratch;
 /* Holds a lock, shared with forked children, by which later jobs can tell that it is in use. */
 struct scratch *scratch_create(struct error *error);
 
+/* The same in two steps, so that another process can know of the folder before it exists. */
+struct scratch *scratch_name(void);
+int scratch_make(struct scratch *scratch, struct error *error);
+
 /* Removes the folders. Files that ranks made in the working folder stay, and so does it. */
 void scratch_remove(const struct scratch *scratch);
 void scratch_destroy(struct scratch *scratch);

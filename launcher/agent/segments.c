@@ -1,8 +1,11 @@
 #include "launcher/agent/segments.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -37,4 +40,27 @@ void segments_remove(pid_t pid)
     }
     buffer_release(&maps);
     free(path);
+}
+
+/* Only a file's sole user gets a lease on it, whichever namespaces the others are in. */
+void segments_remove_unused(time_t since)
+{
+    DIR *folder = opendir(FOLDER);
+
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        struct stat status;
+        int fd = entry->d_type == DT_REG && belongs_to_a_library(entry->d_name)
+                     ? openat(dirfd(folder), entry->d_name,
+                              O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+                     : -1;
+
+        if (fd < 0)
+            continue;
+        if (fstat(fd, &status) == 0 && status.st_uid == geteuid() && status.st_ctime >= since &&
+            fcntl(fd, F_SETLEASE, F_WRLCK) == 0)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+        close(fd);
+    }
+    if (folder)
+        closedir(folder);
 }

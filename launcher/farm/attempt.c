@@ -1,5 +1,6 @@
 #include "launcher/farm/attempt.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -212,7 +213,7 @@ void attempt_await(struct attempt *attempt)
     }
     attempt->birth = NULL;
     if (pid < 0) {
-        fail_to_start(attempt, STATUS_CANNOT_RUN);
+        fail_to_start(attempt, process_status_for(errno));
         return;
     }
     forget_words(attempt);

@@ -181,6 +181,15 @@ static void on_lost(void *hand, const char *why)
     hand_lose(hand, why);
 }
 
+static void on_closed(void *context, const char *why)
+{
+    struct hand *hand = context;
+    char *whole = dial_explain_loss(hand->dial, why);
+
+    hand_lose(hand, whole);
+    free(whole);
+}
+
 static void on_dead(void *context, const char *why)
 {
     struct hand *hand = context;
@@ -207,7 +216,7 @@ static void on_connected(void *context, int in, int out)
     double timeout = wire_real(hand->setup, "timeout");
 
     hand->channel =
-        channel_create(hand->loop, in, out, (struct channel_owner){on_frame, on_lost, hand});
+        channel_create(hand->loop, in, out, (struct channel_owner){on_frame, on_closed, hand});
     if (timeout > 0)
         hand->pulse = pulse_create(hand->loop, hand->channel, timeout,
                                    (struct pulse_owner){on_silence, on_dead, hand});

@@ -274,7 +274,7 @@ int worker_run(int in, int out, enum relay_parent parent, const struct scratch *
 
     if (!worker.loop)
         return STATUS_ERROR;
-    prctl(PR_SET_NAME, "muster-worker");
+    prctl(PR_SET_NAME, WORKER_NAME);
     reaper_open(worker.loop, NULL, NULL);
     for (size_t i = 0; i < LENGTH(fatal_signals); i++) {
         ev_signal_init(&worker.signals[i], on_signal, fatal_signals[i]);

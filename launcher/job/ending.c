@@ -75,10 +75,16 @@ static void begin_grace(struct ending *ending, int number)
     ending_review(ending);
 }
 
+void ending_note_unfinished(struct ending *ending)
+{
+    if (ending->interrupt)
+        set_status(ending, STATUS_SIGNAL + ending->interrupt);
+}
+
 static void kill_ranks(struct ending *ending)
 {
-    if (ending->interrupt && !worlds_are_finished(ending->job->worlds))
-        set_status(ending, STATUS_SIGNAL + ending->interrupt);
+    if (!worlds_are_finished(ending->job->worlds))
+        ending_note_unfinished(ending);
     ending->killed = ending->stopping = true;
     send_signal(ending, SIGKILL, true);
     ending->grace.repeat = KILL_PATIENCE;
@@ -201,7 +207,7 @@ void ending_interrupt(struct ending *ending, int number, bool insist)
     if (!ending->interrupt)
         ending->interrupt = number;
     if (!worlds_have_started(ending->job->worlds))
-        set_status(ending, STATUS_SIGNAL + number);
+        ending_note_unfinished(ending);
     if (is_repeated && insist && ending->killed)
         give_up(ending, "as asked");
     else if (is_repeated && insist)
@@ -216,7 +222,7 @@ static void on_reader(struct ev_loop *loop, ev_timer *watcher, int events)
     struct ending *ending = watcher->data;
 
     if (ending->end_sent && output_drop_stalled(ending->job->output))
-        set_status(ending, STATUS_SIGNAL + ending->interrupt);
+        ending_note_unfinished(ending);
     ending_review(ending);
 }
 

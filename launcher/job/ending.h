@@ -44,3 +44,6 @@ bool ending_timed_out(const struct ending *ending);
 
 /* Whether the agents were left behind, with processes that would not die. */
 bool ending_gave_up(const struct ending *ending);
+
+/* Part of the work stays undone, so an interrupted job is no success, however its ranks end. */
+void ending_note_unfinished(struct ending *ending);

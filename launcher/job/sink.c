@@ -12,7 +12,8 @@
 #include "base/memory.h"
 
 enum {
-    BUSY_PIPE_SIZE = 1 << 20
+    BUSY_PIPE_SIZE = 1 << 20,
+    WRITER_STACK_SIZE = 256 << 10,
 };
 
 struct sink {
@@ -108,6 +109,7 @@ static void start_writer(struct sink *sink)
 {
     sigset_t blocked;
     sigset_t before;
+    pthread_attr_t attributes;
 
     /* Output comes faster than it is read. A larger pipe, if it is one, saves most wake-ups. */
     if (fcntl(sink->fd, F_GETPIPE_SZ) < BUSY_PIPE_SIZE)
@@ -115,11 +117,11 @@ static void start_writer(struct sink *sink)
     sigfillset(&blocked);
     sigdelset(&blocked, SIGTTOU);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    sink->failure = pthread_create(&sink->writer, NULL, write_all, sink);
-    sink->started = !sink->failure;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, WRITER_STACK_SIZE);
+    sink->started = pthread_create(&sink->writer, &attributes, write_all, sink) == 0;
+    pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (sink->failure)
-        ev_async_send(sink->loop, &sink->bell);
 }
 
 void sink_write(struct sink *sink, const char *data, size_t size)
@@ -135,7 +137,11 @@ void sink_write(struct sink *sink, const char *data, size_t size)
     }
     if (size > 0 && !sink->started && !sink->failure)
         start_writer(sink);
-    if (size > 0 && !sink->failure) {
+    /* Where no thread can be had, waiting for the reader is better than losing the news of that. */
+    if (size > 0 && !sink->failure && !sink->started) {
+        sink->failure = file_write_fd(sink->fd, data, size) < 0 ? errno : 0;
+        ev_async_send(sink->loop, &sink->bell);
+    } else if (size > 0 && !sink->failure) {
         buffer_append(&sink->waiting, data, size);
         pthread_cond_signal(&sink->work);
     }

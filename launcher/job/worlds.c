@@ -315,6 +315,9 @@ void worlds_receive(struct worlds *worlds, struct frame *frame)
         else
             take_refusal(worlds, frame_from(frame), body);
         break;
+    case MESSAGE_UNSTARTED:
+        ending_note_unfinished(worlds->job->ending);
+        break;
     case MESSAGE_STARTED:
         list_for_debuggers(worlds, world, frame_from(frame), body);
         advance(worlds, world, frame_from(frame), RUNNING);

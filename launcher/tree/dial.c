@@ -289,3 +289,12 @@ char *dial_explain(struct dial *dial)
 {
     return dial->shell ? helper_explain(dial->shell) : xstrdup("");
 }
+
+char *dial_explain_loss(struct dial *dial, const char *why)
+{
+    char *words = dial_explain(dial);
+    char *whole = xasprintf(*words ? "%s (%s)" : "%s%s", why, words);
+
+    free(words);
+    return whole;
+}

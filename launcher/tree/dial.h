@@ -29,3 +29,6 @@ pid_t dial_pid(const struct dial *dial);
 
 /* What the remote shell has to say, perhaps "". The caller frees the result. */
 char *dial_explain(struct dial *dial);
+
+/* The reason for a closed link, with those words in brackets. The caller frees the result. */
+char *dial_explain_loss(struct dial *dial, const char *why);

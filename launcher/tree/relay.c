@@ -84,12 +84,10 @@ static void note_progress(struct relay *relay)
 static void end_child(struct child *child)
 {
     if (child->lost) {
-        char *words = dial_explain(child->dial);
-        char *why = xasprintf(*words ? "%s (%s)" : "%s%s", child->lost, words);
+        char *why = dial_explain_loss(child->dial, child->lost);
 
         tree_branch_closed(child->branch, why);
         free(why);
-        free(words);
         free(child->lost);
         child->lost = NULL;
     }

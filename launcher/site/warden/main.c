@@ -17,7 +17,6 @@
 #include <unistd.h>
 
 #include "base/env.h"
-#include "base/file.h"
 #include "launcher/options.h"
 #include "launcher/process.h"
 #include "launcher/protocol.h"
@@ -60,11 +59,9 @@ static const struct option_table table = {
     },
 };
 
-static void exit_for_lack_of_memory(void)
+static void exit_exhausted(const char *cause)
 {
-    static const char message[] = "muster-warden: out of memory\n";
-
-    file_write_fd(STDERR_FILENO, message, sizeof message - 1);
+    fprintf(stderr, "muster-warden: %s\n", cause);
     _exit(STATUS_ERROR);
 }
 
@@ -241,7 +238,7 @@ int main(int argc, char **argv)
     struct charter *charter = NULL;
     struct error error;
 
-    memory_on_exhaustion(exit_for_lack_of_memory);
+    memory_on_exhaustion(exit_exhausted);
     for (int fd = 0; fd < 3; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR);

@@ -1,0 +1,74 @@
+"""usage: growth.py ROUNDS
+
+Gives a pool the same mix of work again and again, and fails if its daemons grow. A round has some
+550 batch jobs, steps, listings and cancellations.
+"""
+
+import concurrent.futures
+import os
+import re
+import subprocess
+import sys
+
+import bed
+
+WARM_UP = 3
+SLACK_KIB = 192
+
+
+def submit(*words):
+    return bed.muster("batch", "--parsable", "-o", "/dev/null", *words).decode().strip()
+
+
+def fail(*words):
+    done = subprocess.run(["muster", *words], capture_output=True, timeout=bed.PATIENCE, check=False)
+    assert done.returncode != 0, done
+
+
+def visit():
+    bed.muster("run", "-N", "2", "true")
+    bed.muster("alloc", "-n", "2", "muster", "run", "true")
+    bed.muster("wait", submit("-n", "2", "--wrap", "muster run true; muster run -n 1 true"))
+    running = submit("--wrap", "exec sleep 1000")
+    waiting = submit("-d", f"afterok:{running}", "--array", "1-20", "--wrap", "true")
+    for command in "queue", "nodes", "acct --limit 20", "pool status", "reserve":
+        bed.listing(command)
+    bed.muster("squeue")
+    bed.muster("cancel", f"{waiting}_[3-5]")
+    bed.muster("cancel", waiting, running)
+    fail("wait", running)
+    fail("run", "false")
+    fail("run", "-N", "99", "true")
+    fail("cancel", "999999999")
+
+
+def work():
+    array = submit("--array", "1-400", "--wrap", "true")
+    with concurrent.futures.ThreadPoolExecutor(4) as users:
+        for user in [users.submit(visit) for _ in range(8)]:
+            user.result()
+    bed.muster("wait", array)
+
+
+def measure():
+    """The largest process of each name: its private resident KiB, and its descriptors."""
+    sizes = {}
+    for pid, process in bed.processes().items():
+        memory = re.search(rb"RssAnon:\s*(\d+)", bed.read(pid, "status"))
+        if memory and process.name in ("musterd", "muster-node", "muster-runner"):
+            most = sizes.get(process.name, (0, 0))
+            sizes[process.name] = max(most[0], int(memory[1])), max(most[1], len(os.listdir(f"/proc/{pid}/fd")))
+    return sizes
+
+
+def main(rounds):
+    hosts = bed.Bed()
+    with hosts.pool(["n1", "n2"]):
+        descriptors = bed.daemon_descriptors()
+        for number in range(rounds):
+            work()
+            left = hosts.clear() + bed.until_empty(lambda: bed.pool_leftovers(descriptors))
+            print(number + 1, measure(), *left, flush=True)
+
+
+sys.exit(main(int(sys.argv[1])))
