@@ -202,3 +202,8 @@ void part_release(struct part *part)
 {
     record_release(part, part_fields);
 }
+
+double request_warning_delay(double limit, double lead)
+{
+    return lead < limit ? limit - lead : limit / 2;
+}

@@ -65,6 +65,7 @@ struct request {
     int priority;
     bool exclusive;
     bool least_loaded;
+    bool quiet;
     bool overlaps; /* a step that shares all of its job's cores, and takes none */
     char *within;  /* the ID of a job to join, or NULL */
     char *pool_id; /* of the job or step, once it is granted; this one reaches the agents */
@@ -154,3 +155,7 @@ struct request *request_from_json(const json_t *object);
 json_t *part_to_json(const struct part *part);
 void part_from_json(struct part *part, const json_t *object);
 void part_release(struct part *part);
+
+/* How long after its start a job is warned. One that is too short for the lead is warned halfway.
+ */
+double request_warning_delay(double limit, double lead);

@@ -28,7 +28,8 @@ int gate_port(const struct gate *gate);
 
 /* The next socket that listens is replaced by the gate's. Call it just before libpmix starts.
  * Connections wait until gate_open(), so that libpmix can first be told whom to expect.
- * `failed` is called, with the gate's context, if there are no resources for a connection. */
+ * `failed` is called, from the loop and with the gate's context, if there are no resources for a
+ * connection. */
 void gate_lend(struct gate *gate, void (*failed)(void *context, const char *why));
 void gate_open(struct gate *gate);
 

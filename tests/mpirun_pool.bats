@@ -76,6 +76,23 @@ stock() {
     eventually no_host_has_leftovers
 }
 
+@test "ps, stacks and signal see the ranks of a stock launcher as one world" {
+    local library
+    must pool start --hosts n1,n2
+    for library in openmpi4 mpich4; do
+        need_launcher "$library"
+        mpi_program "$library" stuck
+        submit -N 2 --ntasks-per-node "$(nproc)" --grace 1 -o "$library" --wrap "$(real_launcher "$library") -n $((2 * $(nproc))) ./stuck 1"
+        eventually has_lines $((2 * $(nproc))) "$library"
+        contains "$(<"$library")" "1 of $((2 * $(nproc)))"
+        shows "ps $id.1" '[(.jobs | length), .jobs[0].size, (.ranks | length), ([.ranks[].host] | unique)]' \
+            "[1,$((2 * $(nproc))),$((2 * $(nproc))),[\"n1\",\"n2\"]]"
+        shows "stacks $id" '[.stacks[] | select(tostring | contains("dawdle")) | .ranks]' '["1"]'
+        must signal -j "$id" KILL $((2 * $(nproc) - 1))
+        eventually is "$id" failed
+    done
+}
+
 @test "Muster's mpirun finds its job's nodes and slots" {
     export HWLOC_SYNTHETIC='pack:2 core:2 pu:1'
     printf '#!/bin/sh\nhost=$1; shift; exec %s "$host" "HWLOC_SYNTHETIC=\\"%s\\"; export HWLOC_SYNTHETIC; $*"\n' \

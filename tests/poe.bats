@@ -19,6 +19,10 @@ place=(sh -c 'echo $MP_CHILD/$MP_PROCS $(hostname) $MP_COMMON_TASKS')
     failed 255 "MP_LABELIO: 'maybe' is not yes|no"
     try poe true -llfile x
     failed 255 "-llfile: not supported"
+    MP_LLFILE=x try poe true
+    failed 255 "MP_LLFILE: not supported"
+    MP_LABELIO=yes MP_RETRY=5 must poe printenv MP_LABELIO MP_RETRY -labelio no -retry 7
+    printed "7|no"
 }
 
 @test "host.list has a line for each task, however it was saved" {
@@ -107,6 +111,21 @@ place=(sh -c 'echo $MP_CHILD/$MP_PROCS $(hostname) $MP_COMMON_TASKS')
     printed 'tcp,sm,self ["mpi_lapi"]'
     must poe --explain x -euilib us -euidevice css0 -instances max -use_bulk_xfer yes
     contains "$output" "--network=us,sn_single,instances=4,bulk_xfer,dedicated "
+}
+
+@test "a step borrows the windows that its job lacks, and waits for another job's" {
+    export MUSTER_WINDOWS=1 MP_EUILIB=ip MP_EUIDEVICE=eth0
+    (($(nproc) > 1)) || lacking "needs two CPUs"
+    must pool start
+    submit -o out --wrap 'muster poe sh -c "echo >first; until [ -e go ]; do sleep 0.05; done"'
+    eventually test -e first
+    shows nodes '.nodes[].free_windows' 0
+    submit -o out --wrap 'muster poe touch second'
+    eventually grep -q 'waits.*window' out
+    touch go
+    must wait
+    [[ -e second ]]
+    shows nodes '.nodes[].free_windows' 1
 }
 
 @test "-task_affinity binds, and statuses are POE's" {

@@ -30,8 +30,8 @@ load helpers
     failed 125 "'%q' is not a field"
     launch --stdin 5 -n 2 true
     failed 125 "rank 5"
-    launch --signal USR1@60 -t 30s true
-    failed 125 "longer --time"
+    launch --signal USR1@60 true
+    failed 125 "needs --time"
 }
 
 @test "ranks learn who they are" {

@@ -151,6 +151,58 @@ explains() {
     equal "$(grep -x "step\|lived" plain | xargs) $(grep -c '^step' script)" "step lived 0"
 }
 
+@test "a warning needs no limit of its own, and comes halfway through a short one" {
+    start_pool
+    must sbatch -W --signal=B:USR1@60 --wrap true
+    must sbatch -W -o short -t 0:02 --signal=B:USR1@60 --wrap 'trap "echo warned; exit" USR1; sleep 9 & wait'
+    equal "$(<short)" warned
+    must sbatch -W -o step -t 1 --wrap 'srun --signal=USR1@59 sh -c "trap \"echo warned; exit\" USR1; sleep 30 & wait"'
+    equal "$(<step)" warned
+}
+
+@test "scancel gives each task one SIGTERM" {
+    start_pool
+    echo 'trap "echo TERM >>got" TERM; echo >>ready; until [ -e go ]; do sleep 0.05 & wait; done' >task
+    must sbatch --parsable -N2 --wrap 'srun sh task'
+    id=$output
+    eventually has_lines 2 ready
+    must scancel "$id"
+    eventually has_lines 2 got
+    sleep 0.5
+    touch go
+    eventually is "$id" cancelled
+    equal "$(xargs <got)" "TERM TERM"
+}
+
+@test "an srun inside a task reaches all of the job" {
+    start_pool
+    must salloc -N3 srun -n1 srun -N3 hostname
+    printed "n1|n2|n3"
+    must srun -N2 -n2 sh -c '[ $SLURM_PROCID = 1 ] || muster srun --overlap -w n2 hostname'
+    printed n2
+}
+
+@test "-O lets a job have more tasks than cores" {
+    start_pool
+    must sbatch -W -o out -O -n 20 --wrap 'echo $SLURM_NTASKS; srun printenv SLURM_PROCID | wc -l'
+    equal "$(xargs <out)" "20 20"
+    must salloc -O -N2 --ntasks-per-node 6 sh -c 'srun hostname | sort | uniq -c | xargs'
+    printed "6 n1 6 n2"
+}
+
+@test "-b takes the next such time of day, -Q is quiet, and a step has its name, user and origin" {
+    start_pool
+    for time in midnight 00:00:01; do
+        must sbatch --parsable -b "$time" --wrap true
+        shows "queue $output" '.jobs[].begin > now' true
+    done
+    must sbatch -Q -d "afterany:1_*" --wrap true
+    equal "$output$stderr" ""
+    USER=other must salloc -Q -J outer sh -c 'srun printenv SLURM_JOB_NAME
+        srun -J inner printenv SLURM_JOB_NAME SLURM_JOB_USER SLURM_LAUNCH_NODE_IPADDR'
+    equal "$(xargs <<<"$output")$stderr" "outer inner root $(hostname -I | cut -d ' ' -f 1)"
+}
+
 @test "on whole nodes without a count, mpirun takes every core and srun one for each node" {
     start_pool
     must salloc -N2 --exclusive -c2 sh -c 'echo $SLURM_TASKS_PER_NODE; srun echo s; mpirun echo m'

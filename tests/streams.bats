@@ -180,6 +180,14 @@ in_state() {
     run ! shows 'round 2'
 }
 
+@test "--fold keeps slow lines whole, and folds a flood" {
+    launch -n 2 --fold sh -c 'printf "working"; sleep 0.5; echo " done"; printf last'
+    equal "$output" $'0-1: working done\n0-1: last'
+    [[ ! ${MUSTER_TEST_SANITIZED:-} ]] || return 0
+    launch -n 4 --fold -o folded seq 100000
+    equal "$(cut -d : -f 1 folded | uniq -c | xargs)" "100000 0-3"
+}
+
 @test "--fold prints a shared line once, and a lone one without waiting for the end" {
     launch -n 4 --fold sh -c 'echo all; [ $MUSTER_RANK = 1 ] || echo most; echo end >&2'
     equal "${lines[*]}" "0-3: all 0,2-3: most"

@@ -4,7 +4,8 @@
 #include "launcher/agent/plan.h"
 #include "pmix-server/service.h"
 
-/* Set for a program that is another launcher's daemon. It is told nothing of ranks or MPI. */
+/* Set, to that launcher's pid, for a program that is another launcher's daemon. It is told nothing
+ * of ranks or MPI. */
 #define ENVIRONMENT_DAEMON_VARIABLE "MUSTER_DAEMON"
 
 /* What all of a program's ranks on this node share. It has none of the names below. */

@@ -176,6 +176,16 @@ static int await_command(struct tenant *tenant, struct hold *hold, double grace)
                                             : WEXITSTATUS(tenant->wait_status);
 }
 
+static void announce(const struct request *request, const struct hold *hold, const struct strv *env)
+{
+    if (env_get(&request->parts->env, SURROUNDINGS_DIALECT_VARIABLE))
+        fprintf(stderr, "salloc: Granted job allocation %s\n", hold_id(hold));
+    else if (request->parts->argv.count == 0)
+        fprintf(stderr, "muster: allocation %s%s%s is on %s, until this shell ends\n",
+                hold_id(hold), hold_cluster(hold) ? " of " : "",
+                hold_cluster(hold) ? hold_cluster(hold) : "", env_get(env, "MUSTER_NODELIST"));
+}
+
 /* Returns in the command's process too, if that cannot be run; `is_child` says so. */
 static int run_within(const struct request *request, struct hold *hold, const char *scratch,
                       bool *is_child)
@@ -188,12 +198,8 @@ static int run_within(const struct request *request, struct hold *hold, const ch
     int status = STATUS_ERROR;
 
     export_job(request, hold, scratch, &env);
-    if (env_get(&request->parts->env, SURROUNDINGS_DIALECT_VARIABLE))
-        fprintf(stderr, "salloc: Granted job allocation %s\n", hold_id(hold));
-    else if (tenant.is_shell)
-        fprintf(stderr, "muster: allocation %s%s%s is on %s, until this shell ends\n",
-                hold_id(hold), hold_cluster(hold) ? " of " : "",
-                hold_cluster(hold) ? hold_cluster(hold) : "", env_get(&env, "MUSTER_NODELIST"));
+    if (!request->quiet)
+        announce(request, hold, &env);
     sigemptyset(&blocked);
     for (size_t i = 0; i < LENGTH(watched); i++)
         sigaddset(&blocked, watched[i]);

@@ -17,6 +17,7 @@ OPTION_SWITCH(set_overlap, request, overlaps, true)
 OPTION_TEXT(set_comment, request, comment)
 OPTION_SWITCH(set_exclusive, request, exclusive, true)
 OPTION_SWITCH(set_least_loaded, request, least_loaded, true)
+OPTION_SWITCH(set_quiet, request, quiet, true)
 
 static int set_priority(void *request, const char *value, struct error *error)
 {
@@ -37,6 +38,7 @@ const struct option_row pool_option_rows[] = {
     {"priority", 0, "N", "start before jobs with less (default 0)", set_priority},
     {"exclusive", 0, NULL, "take whole nodes", set_exclusive},
     {"least-loaded", 0, NULL, "prefer nodes with a low CPU load", set_least_loaded},
+    {"quiet", 'Q', NULL, "do not say that it waits, or what it has got", set_quiet},
     {"jobid", 0, "ID", "run as a step of that job", set_job},
     {"overlap", 0, NULL, "share its job's cores with other steps", set_overlap},
     {0},

@@ -510,10 +510,6 @@ int run_options_complete(struct request *request, struct error *error)
         return error_set(error, "MUSTER_RSH: %s", error->text);
     if (fanout && *fanout && quantity_parse_int(fanout, 2, 1024, &request->fanout, error) < 0)
         return error_set(error, "MUSTER_FANOUT: %s", error->text);
-    if (request->warning_signal && request->warning_lead >= request->time_limit)
-        return error_set(error,
-                         "--signal comes %g s before the time limit, so it needs a longer --time",
-                         request->warning_lead);
     if (request->pty &&
         (request->stdin_rank < 0 || request->output || request->error || request->label))
         return error_set(error, "--pty joins one rank to the terminal, so it cannot go with -o, "

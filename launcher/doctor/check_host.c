@@ -147,7 +147,7 @@ void check_loopback(const struct request *request, json_t *dossier)
 
     if (gate) {
         address.sin_port = htons((uint16_t)gate_port(gate));
-        gate_lend(gate);
+        gate_lend(gate, NULL);
         listen(server.fd, 1);
         gate_open(gate);
         if (connect(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), (struct sockaddr *)&address,

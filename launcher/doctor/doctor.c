@@ -308,7 +308,7 @@ static void limit_pool_calls(double seconds, int status)
 
 static int find_hosts(struct doctor *doctor, const struct doctor_order *order, struct error *error)
 {
-    if (!lease_applies())
+    if (!lease_applies(order->request))
         return venue_open(&doctor->venue, order->request, 0, error);
     limit_pool_calls(CONTACT_BY * (order->timeout ? order->timeout : LEAST_TIMEOUT), STATUS_ERROR);
     doctor->passage = passage_open(&doctor->venue, order->request, error);

@@ -203,7 +203,7 @@ int venue_open(struct venue *venue, struct request *request, int most, struct er
                                 FARM_WORKER_COMMAND, "rsh", remote_shell(&request->rsh), "timeout",
                                 request->node_timeout)};
     free(program);
-    if (lease_applies())
+    if (lease_applies(request))
         return open_pool(venue, request, most, error);
     if (request->partition || request->reservation)
         return error_set(error, "--partition and --reservation need a pool, and none is running");

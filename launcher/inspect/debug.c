@@ -160,6 +160,7 @@ static int begin(struct session *session, const char *rank, const struct strv *c
         json_t *order = measure_terminal();
 
         session->node = wire_int(row, "node");
+        session->launch = launch_of_node(session->launch, &session->node);
         json_object_update_new(order,
                                json_pack("{sO so so}", "ranks", json_object_get(question, "ranks"),
                                          "argv", wire_from_strv(command), "term",

@@ -89,7 +89,8 @@ static void conclude(struct inquiry *inquiry)
 {
     const struct node *node = inquiry->inspector->node;
 
-    if (node->is_launchers && json_object_get(inquiry->answer, "covered"))
+    if (node->is_launchers && json_object_get(inquiry->answer, "covered") &&
+        !subjects_are_foreign(*inquiry->inspector->company))
         excuse_the_rest(inquiry);
     struct frame *frame = frame_create(
         MESSAGE_FINDINGS, node->index, TO_NEIGHBOUR,
@@ -150,6 +151,22 @@ static void describe_job(const struct inspector *inspector, json_t *answer)
         free(hosts);
     }
     json_object_set_new(answer, "size", json_integer(size));
+}
+
+/* Only the node with the daemon can tell the size of its world. */
+static void describe_foreign_job(struct inquiry *inquiry, double patience)
+{
+    const struct node *node = inquiry->inspector->node;
+    int size = subjects_foreign_size(node);
+
+    if (node->is_launchers) {
+        describe_job(inquiry->inspector, inquiry->answer);
+        json_object_set_new(inquiry->answer, "program", json_string("mpirun"));
+        json_object_del(inquiry->answer, "size");
+    }
+    if (size > 0)
+        json_object_set_new(inquiry->answer, "size", json_integer(size));
+    pass_down(inquiry, SHARE_BELOW * patience);
 }
 
 static void take_vitals(struct inquiry *inquiry, const struct subject *subjects, size_t count)
@@ -235,7 +252,9 @@ static void ask(struct inspector *inspector, int visitor, json_t *question)
     ev_timer_init(&inquiry->deadline, on_deadline, patience, 0);
     inquiry->deadline.data = inquiry;
     ev_timer_start(inspector->node->loop, &inquiry->deadline);
-    if (strcmp(what, "job") == 0) {
+    if (strcmp(what, "job") == 0 && subjects_are_foreign(*inspector->company)) {
+        describe_foreign_job(inquiry, patience);
+    } else if (strcmp(what, "job") == 0) {
         describe_job(inspector, inquiry->answer);
     } else {
         pass_down(inquiry, SHARE_BELOW * patience);

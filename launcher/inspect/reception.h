@@ -15,6 +15,9 @@ struct reception_owner {
     void *context;
 };
 
+/* The daemons of one foreign launcher are known as their ids, this mark, and its pid. */
+#define RECEPTION_FELLOW_MARK '~'
+
 /* Returns NULL where there can be no socket: the job runs without. */
 struct reception *reception_open(const struct node *node, const char *known_as,
                                  struct reception_owner owner);

@@ -3,9 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/env.h"
+#include "base/file.h"
 #include "base/knob.h"
 #include "base/memory.h"
+#include "base/quantity.h"
 #include "base/wire.h"
+#include "launcher/agent/environment.h"
 #include "launcher/inspect/answer.h"
 
 #define MPI_LIBRARY "libmpi"
@@ -79,6 +83,72 @@ static bool describe(struct subject *subject, int metered, const struct tracked 
     return chosen != NULL;
 }
 
+bool subjects_are_foreign(const struct company *company)
+{
+    const struct crew *crew = company_crew(company, 0);
+
+    return crew && env_get(&crew_plan(crew)->parts->env, ENVIRONMENT_DAEMON_VARIABLE);
+}
+
+/* What Open MPI's or Hydra's launcher has told a process: its RANK or SIZE. Else -1. */
+static int read_foreign_number(pid_t pid, const char *what)
+{
+    char *path = xasprintf("/proc/%d/environ", pid);
+    char *names[] = {xasprintf("OMPI_COMM_WORLD_%s=", what), xasprintf("PMI_%s=", what)};
+    struct buffer env = {0};
+    int number = -1;
+
+    file_read(path, FILE_MAX_TEXT, &env, &(struct error){0});
+    for (const char *at = env.data; at && at < env.data + env.size; at += strlen(at) + 1)
+        for (size_t i = 0; i < LENGTH(names); i++)
+            if (strncmp(at, names[i], strlen(names[i])) == 0)
+                quantity_parse_int(at + strlen(names[i]), 0, RANKMAP_MAX_RANKS, &number,
+                                   &(struct error){0});
+    buffer_release(&env);
+    free(names[0]);
+    free(names[1]);
+    free(path);
+    return number;
+}
+
+int subjects_foreign_size(const struct node *node)
+{
+    size_t total = 0;
+    struct tracked *all = meter_list(node->meter, &total);
+    int size = 0;
+
+    for (size_t i = 0; i < total && size <= 0; i++)
+        size = read_foreign_number(all[i].process.pid, "SIZE");
+    free(all);
+    return size > 0 ? size : 0;
+}
+
+static bool is_wanted(hwloc_const_bitmap_t wanted, int rank)
+{
+    return hwloc_bitmap_iszero(wanted) || hwloc_bitmap_isset(wanted, (unsigned)rank);
+}
+
+/* The processes are sorted by those ranks, so the first of each is its oldest. */
+static struct subject *find_foreign(const struct tracked *all, size_t total,
+                                    hwloc_const_bitmap_t wanted, hwloc_bitmap_t covered,
+                                    size_t *count)
+{
+    struct subject *subjects = NULL;
+
+    for (size_t i = 0; i < total; i++) {
+        struct subject next = {all[i].rank, all[i].process.pid};
+
+        if (next.rank < 0 || !is_wanted(wanted, next.rank) ||
+            hwloc_bitmap_isset(covered, (unsigned)next.rank) ||
+            !describe(&next, next.rank, all, total))
+            continue;
+        hwloc_bitmap_set(covered, (unsigned)next.rank);
+        subjects = xextend(subjects, *count, sizeof *subjects);
+        subjects[(*count)++] = next;
+    }
+    return subjects;
+}
+
 struct subject *subjects_find(const struct node *node, const struct company *company,
                               const json_t *question, json_t *answer, size_t *count)
 {
@@ -88,11 +158,16 @@ struct subject *subjects_find(const struct node *node, const struct company *com
     struct tracked *all = company ? meter_list(node->meter, &total) : NULL;
     struct subject *subjects = NULL;
     const struct crew *crew;
+    bool is_foreign = subjects_are_foreign(company);
 
+    for (size_t i = 0; is_foreign && i < total; i++)
+        all[i].rank = read_foreign_number(all[i].process.pid, "RANK");
     if (total > 0)
         qsort(all, total, sizeof *all, compare_tracked);
     *count = 0;
-    for (size_t c = 0; (crew = company_crew(company, c)); c++) {
+    if (is_foreign)
+        subjects = find_foreign(all, total, wanted, covered, count);
+    for (size_t c = 0; !is_foreign && (crew = company_crew(company, c)); c++) {
         const struct plan *plan = crew_plan(crew);
 
         for (int i = 0; i < plan->world.local_count; i++) {
@@ -100,7 +175,7 @@ struct subject *subjects_find(const struct node *node, const struct company *com
                                        plan->world.local_ranks[i],
                                    crew_pid(crew, i)};
 
-            if (!hwloc_bitmap_iszero(wanted) && !hwloc_bitmap_isset(wanted, (unsigned)next.rank))
+            if (!is_wanted(wanted, next.rank))
                 continue;
             hwloc_bitmap_set(covered, (unsigned)next.rank);
             if (next.leader && describe(&next, plan->metered[i], all, total)) {

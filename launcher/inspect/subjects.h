@@ -18,5 +18,11 @@ struct subject {
 struct subject *subjects_find(const struct node *node, const struct company *company,
                               const json_t *question, json_t *answer, size_t *count);
 
+/* Whether the launch is a daemon of an MPI library's own launcher, whose ranks are the subjects. */
+bool subjects_are_foreign(const struct company *company);
+
+/* The size of the world of those ranks, or 0 while none runs. */
+int subjects_foreign_size(const struct node *node);
+
 /* Whether that is the name of an MPI library's file. */
 bool subjects_is_mpi_library(const char *name);

@@ -10,6 +10,7 @@
 #include "launcher/inspect/answer.h"
 #include "launcher/inspect/outposts.h"
 #include "launcher/inspect/porter.h"
+#include "launcher/inspect/reception.h"
 #include "launcher/pool/commands/client.h"
 #include "launcher/protocol.h"
 #include "topo/indexes.h"
@@ -17,7 +18,8 @@
 #define MARGIN 0.5 /* for the answer's way from the first agent */
 
 enum {
-    MOST_IDS_NAMED = 10
+    MOST_IDS_NAMED = 10,
+    NODES_OF_A_FELLOW = 4 /* it has two, and those of the next are numbered on from here */
 };
 
 struct launch {
@@ -31,6 +33,9 @@ struct launch {
     bool is_unwanted;
     int asked;
     double deadline;
+    bool has_fellow_before;
+    char *family;          /* the same for all daemons of one foreign launcher; else NULL */
+    struct launch *fellow; /* the next of those, for all of which the first stands */
 };
 
 struct visit {
@@ -40,6 +45,7 @@ struct visit {
     struct outposts *outposts;
     struct launch **launches;
     size_t count;
+    struct queue shown; /* those that are wanted, and for which no other stands */
     struct strv troubles;
     bool hides_jobs;
     bool has_pool_job; /* that runs, and is wanted */
@@ -95,21 +101,33 @@ static bool is_same(const char *a, const char *b)
 
 static void add_launches(struct visit *visit, const char *outpost, const json_t *launches)
 {
-    const char *wanted = visit->options->job;
-
     for (size_t i = 0; i < json_array_size(launches); i++) {
         const char *id = wire_name(json_array_get(launches, i), "id");
         const char *job = wire_name(json_array_get(launches, i), "job");
+        const char *mark = strchrnul(id, RECEPTION_FELLOW_MARK);
 
-        if ((wanted && !is_part_of(id, wanted) && strcmp(job, wanted) != 0) ||
-            (outpost && !is_part_of(id, outpost)))
+        if (outpost && !is_part_of(id, outpost))
             continue;
         struct launch *launch = xmalloc(sizeof *launch);
-        *launch = (struct launch){visit, xstrdup(id), xstrdup(job),
+        *launch = (struct launch){visit, xstrndup(id, (size_t)(mark - id)), xstrdup(job),
                                   outpost ? xstrdup(outpost) : NULL, (int)i};
+        if (*mark)
+            launch->family = xasprintf("%.*s%s", (int)strcspn(id, "."), id, mark);
         visit->launches = xextend(visit->launches, visit->count, sizeof(struct launch *));
         visit->launches[visit->count++] = launch;
     }
+}
+
+static bool is_wanted(const struct launch *launch)
+{
+    const char *wanted = launch->visit->options->job;
+
+    return !wanted || is_part_of(launch->id, wanted) || strcmp(launch->job, wanted) == 0;
+}
+
+static struct launch *any_launch(const struct visit *visit, size_t index)
+{
+    return index < visit->count ? visit->launches[index] : NULL;
 }
 
 static void on_frame(void *context, const char *outpost, struct frame *frame)
@@ -119,7 +137,7 @@ static void on_frame(void *context, const char *outpost, struct frame *frame)
 
     if (frame_type(frame) == MESSAGE_VISIT)
         add_launches(visit, outpost, json_object_get(frame_body(frame), "launches"));
-    for (size_t i = 0; (launch = visit_launch(visit, i)); i++) {
+    for (size_t i = 0; (launch = any_launch(visit, i)); i++) {
         if (launch->index != frame_from(frame) || !is_same(launch->outpost, outpost) || launch->end)
             continue;
         if (frame_type(frame) == MESSAGE_LOST)
@@ -144,7 +162,7 @@ static void on_failed(void *context, const char *outpost, const char *why)
         strv_addf(&visit->troubles, "job %s: %s", outpost, why);
     else
         strv_addf(&visit->troubles, "the pool's jobs cannot be seen: %s", why);
-    for (size_t i = 0; outpost && (launch = visit_launch(visit, i)); i++)
+    for (size_t i = 0; outpost && (launch = any_launch(visit, i)); i++)
         if (is_same(launch->outpost, outpost) && !launch->end)
             launch->end = xasprintf("job %s has ended, or its node is lost", launch->id);
 }
@@ -159,7 +177,7 @@ static bool wants(void *context, const char *job)
         return false;
     visit->has_pool_job = true;
     for (size_t i = 0; i < visit->count; i++)
-        if (is_part_of(visit->launches[i]->id, job))
+        if (is_wanted(visit->launches[i]) && is_part_of(visit->launches[i]->id, job))
             return false;
     return true;
 }
@@ -167,6 +185,29 @@ static bool wants(void *context, const char *job)
 static int compare_launches(const void *a, const void *b)
 {
     return strverscmp((*(struct launch *const *)a)->id, (*(struct launch *const *)b)->id);
+}
+
+static void choose_shown(struct visit *visit)
+{
+    queue_release(&visit->shown);
+    if (visit->count > 1)
+        qsort(visit->launches, visit->count, sizeof(struct launch *), compare_launches);
+    for (size_t i = 0; i < visit->count; i++) {
+        struct launch *first = visit->launches[i];
+        bool is_shown = is_wanted(first);
+
+        if (first->has_fellow_before)
+            continue;
+        for (size_t k = i + 1, last = i; first->family && k < visit->count; k++) {
+            if (!is_same(visit->launches[k]->family, first->family))
+                continue;
+            visit->launches[last]->fellow = visit->launches[k];
+            visit->launches[last = k]->has_fellow_before = true;
+            is_shown |= is_wanted(visit->launches[k]);
+        }
+        if (is_shown)
+            queue_push(&visit->shown, first);
+    }
 }
 
 struct visit *visit_open(const struct visit_options *options, struct error *error)
@@ -178,20 +219,22 @@ struct visit *visit_open(const struct visit_options *options, struct error *erro
         return NULL;
     }
     struct visit *visit = xmalloc(sizeof *visit);
-    struct frame *hello =
-        frame_create(MESSAGE_VISIT, NO_NODE, TO_NEIGHBOUR,
-                     json_pack("{so}", "start", wire_from_text(options->job)), NULL, 0);
+    char *whole = options->job ? xstrndup(options->job, strcspn(options->job, ".")) : NULL;
+    struct frame *hello = frame_create(MESSAGE_VISIT, NO_NODE, TO_NEIGHBOUR,
+                                       json_pack("{so}", "start", wire_from_text(whole)), NULL, 0);
+    free(whole);
     signal(SIGPIPE, SIG_IGN);
     *visit = (struct visit){options, loop, porter_create(loop, on_local_frame, visit)};
     porter_receive(visit->porter, hello);
     frame_unref(hello);
+    choose_shown(visit);
     /* So a launch from here is reached by its id even while the pool hangs. */
-    if ((!options->job || visit->count == 0 || strchr(visit->launches[0]->id, '_')) &&
-        pool_exists())
+    if ((!options->job || visit->shown.count == 0 || strchr(visit_launch(visit, 0)->id, '_')) &&
+        pool_exists()) {
         visit->outposts =
             outposts_open(loop, (struct outposts_owner){wants, on_frame, on_failed, visit});
-    if (visit->count > 1)
-        qsort(visit->launches, visit->count, sizeof(struct launch *), compare_launches);
+        choose_shown(visit);
+    }
     return visit;
 }
 
@@ -203,7 +246,7 @@ void visit_close(struct visit *visit)
         return;
     outposts_destroy(visit->outposts);
     porter_destroy(visit->porter);
-    for (size_t i = 0; (launch = visit_launch(visit, i)); i++) {
+    for (size_t i = 0; (launch = any_launch(visit, i)); i++) {
         while (launch->inbox.count > 0)
             frame_unref(queue_pop(&launch->inbox));
         queue_release(&launch->inbox);
@@ -211,11 +254,13 @@ void visit_close(struct visit *visit)
         free(launch->job);
         free(launch->outpost);
         free(launch->end);
+        free(launch->family);
         free(launch);
     }
     ev_loop_destroy(visit->loop);
     strv_release(&visit->troubles);
     free(visit->launches);
+    queue_release(&visit->shown);
     free(visit);
     signal(SIGPIPE, SIG_DFL);
 }
@@ -227,7 +272,7 @@ struct ev_loop *visit_loop(const struct visit *visit)
 
 struct launch *visit_launch(const struct visit *visit, size_t index)
 {
-    return index < visit->count ? visit->launches[index] : NULL;
+    return queue_at(&visit->shown, index);
 }
 
 const struct strv *visit_troubles(const struct visit *visit)
@@ -255,16 +300,16 @@ static void explain_none(const struct visit *visit, struct error *error)
 
 struct launch *visit_only_launch(const struct visit *visit, struct error *error)
 {
-    if (visit->count == 1 && !visit->hides_jobs)
-        return visit->launches[0];
-    if (visit->count == 0) {
+    if (visit->shown.count == 1 && !visit->hides_jobs)
+        return visit_launch(visit, 0);
+    if (visit->shown.count == 0) {
         explain_none(visit, error);
         return NULL;
     }
     error_set(error, "several jobs are running; name one with --job:");
-    for (size_t i = 0; i < visit->count && i < MOST_IDS_NAMED; i++)
-        error_set(error, "%s %s", error->text, visit->launches[i]->id);
-    if (visit->count > MOST_IDS_NAMED || visit->hides_jobs)
+    for (size_t i = 0; i < visit->shown.count && i < MOST_IDS_NAMED; i++)
+        error_set(error, "%s %s", error->text, visit_launch(visit, i)->id);
+    if (visit->shown.count > MOST_IDS_NAMED || visit->hides_jobs)
         error_set(error, "%s and more, see 'muster ps'", error->text);
     return NULL;
 }
@@ -324,11 +369,15 @@ void launch_pose(struct launch *launch, json_t *question)
 
     json_object_update_new(question,
                            json_pack("{si sf}", "ask", ++launch->asked, "patience", patience));
-    launch->deadline = ev_time() + patience + MARGIN;
-    launch_send(launch, MESSAGE_QUESTION, question, NULL, 0);
+    for (struct launch *each = launch; each; each = each->fellow) {
+        each->asked = launch->asked;
+        each->deadline = ev_time() + patience + MARGIN;
+        launch_send(each, MESSAGE_QUESTION, json_incref(question), NULL, 0);
+    }
+    json_decref(question);
 }
 
-json_t *launch_await(struct launch *launch, struct error *error)
+static json_t *await_own(struct launch *launch, struct error *error)
 {
     json_t *answer = NULL;
 
@@ -339,6 +388,54 @@ json_t *launch_await(struct launch *launch, struct error *error)
         frame_unref(frame);
     }
     return answer;
+}
+
+static void renumber_nodes(json_t *list, int first)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        json_object_set_new(json_array_get(list, i), "node",
+                            json_integer(first + wire_int(json_array_get(list, i), "node")));
+}
+
+/* Takes the reference to the fellow's answer. */
+static void join_answers(json_t *answer, json_t *more, int first_node)
+{
+    renumber_nodes(json_object_get(more, "ranks"), first_node);
+    renumber_nodes(json_object_get(more, "nodes"), first_node);
+    if (json_object_get(answer, "hosts") && json_object_get(more, "hosts"))
+        json_object_set_new(
+            answer, "hosts",
+            json_sprintf("%s,%s", wire_name(answer, "hosts"), wire_name(more, "hosts")));
+    json_object_del(more, "hosts");
+    json_object_del(more, "program");
+    answer_merge(answer, more);
+    json_decref(more);
+}
+
+/* A part of the world must not pass for the whole, so one silent fellow fails them all. */
+json_t *launch_await(struct launch *launch, struct error *error)
+{
+    json_t *answer = await_own(launch, error);
+
+    for (int first = NODES_OF_A_FELLOW; answer && (launch = launch->fellow);
+         first += NODES_OF_A_FELLOW) {
+        json_t *more = await_own(launch, error);
+
+        if (more) {
+            join_answers(answer, more, first);
+        } else if (!launch->end) {
+            json_decref(answer);
+            return NULL;
+        }
+    }
+    return answer;
+}
+
+struct launch *launch_of_node(struct launch *launch, int *node)
+{
+    for (; launch->fellow && *node >= NODES_OF_A_FELLOW; launch = launch->fellow)
+        *node -= NODES_OF_A_FELLOW;
+    return launch;
 }
 
 json_t *launch_ask(struct launch *launch, json_t *question, struct error *error)

@@ -29,7 +29,8 @@ void visit_close(struct visit *visit);
 
 struct ev_loop *visit_loop(const struct visit *visit);
 
-/* In the order of their ids, and NULL past the last. Launches belong to the visit. */
+/* In the order of their ids, and NULL past the last. Launches belong to the visit. The steps that
+ * are the daemons of one foreign mpirun count as one. */
 struct launch *visit_launch(const struct visit *visit, size_t index);
 
 /* Fails unless there is exactly one that the user can mean. */
@@ -54,6 +55,9 @@ bool launch_has_ended(const struct launch *launch);
 json_t *launch_ask(struct launch *launch, json_t *question, struct error *error);
 void launch_pose(struct launch *launch, json_t *question);
 json_t *launch_await(struct launch *launch, struct error *error);
+
+/* For the "node" of an answer's row: the launch that reaches it, and its number there. */
+struct launch *launch_of_node(struct launch *launch, int *node);
 
 /* Adds the ranks that a user has typed to a question, and fails if the launch lacks some. */
 int launch_choose_ranks(struct launch *launch, const char *list, json_t *question,

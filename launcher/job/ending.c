@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "launcher/job/account.h"
+#include "launcher/job/lease.h"
 #include "launcher/job/output.h"
 #include "launcher/job/spawns.h"
 #include "launcher/job/vigil.h"
@@ -202,6 +203,8 @@ bool ending_rank_failed(struct ending *ending, int status, bool is_fatal, bool u
 void ending_interrupt(struct ending *ending, int number, bool insist)
 {
     bool is_repeated = ending->interrupt || ending->stopping;
+    /* A pool that ends a batch job both tells its steps and signals their launchers. */
+    bool is_echo = number == SIGTERM && ending->stopping && !ending->interrupt;
 
     ev_timer_start(ending->job->loop, &ending->reader);
     if (!ending->interrupt)
@@ -212,7 +215,7 @@ void ending_interrupt(struct ending *ending, int number, bool insist)
         give_up(ending, "as asked");
     else if (is_repeated && insist)
         kill_ranks(ending);
-    else if (!ending->awaits_stacks || number != SIGTERM)
+    else if (!is_echo && (!ending->awaits_stacks || number != SIGTERM))
         begin_grace(ending, number);
 }
 
@@ -261,12 +264,17 @@ void ending_rank_left(struct ending *ending)
 void ending_start_clock(struct ending *ending)
 {
     const struct request *request = ending->job->request;
+    double batch_end = lease_batch_end();
 
     ev_now_update(ending->job->loop);
+    double left =
+        request->time_limit > 0 ? request->time_limit : batch_end - ev_now(ending->job->loop);
     if (request->time_limit > 0)
         ev_timer_start(ending->job->loop, &ending->limit);
-    if (request->warning_signal)
+    if (request->warning_signal && left > 0) {
+        ev_timer_set(&ending->warning, request_warning_delay(left, request->warning_lead), 0);
         ev_timer_start(ending->job->loop, &ending->warning);
+    }
 }
 
 void ending_agents_done(struct ending *ending)
@@ -330,7 +338,7 @@ struct ending *ending_create(struct job *job)
     const struct request *request = job->request;
 
     ending->job = job;
-    ev_timer_init(&ending->warning, on_warning, request->time_limit - request->warning_lead, 0);
+    ev_init(&ending->warning, on_warning);
     ev_timer_init(&ending->limit, on_limit, request->time_limit, 0);
     ev_timer_init(&ending->grace, on_grace, request->grace, 0);
     ev_timer_init(&ending->reader, on_reader, READER_PATIENCE, READER_PATIENCE);

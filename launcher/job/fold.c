@@ -4,17 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/hostrange.h"
 #include "base/memory.h"
 #include "base/queue.h"
 #include "base/wire.h"
-#include "launcher/protocol.h"
 
-#define PATIENCE_SECONDS 1.0
+#define PATIENCE_SECONDS 1.0 /* for the next rank to write the same */
+#define LONGEST_WAIT_SECONDS 10.0
 
 enum {
-    MOST_HELD = 32 << 20,
+    MOST_HELD = 128 << 20,
     TEXT_OVERHEAD = 640,
     SHARE_OVERHEAD = 64
 };
@@ -31,21 +32,26 @@ struct text {
 struct line {
     struct text *text;
     double since;
+    double due;
     size_t shares;
     int *ranks; /* those for which it has not been printed */
     size_t rank_count;
+};
+
+struct writer {
+    struct queue lines;          /* in its own order */
+    struct buffer unfinished[2]; /* keys, for stdout and stderr */
 };
 
 struct fold {
     struct ev_loop *loop;
     fold_emit_fn *emit;
     void *context;
-    struct queue lines;    /* in the order of their arrival */
-    struct queue *by_rank; /* in each rank's own order */
+    struct queue lines;     /* in the order of their arrival */
+    struct writer *writers; /* by rank */
     size_t ranks;
     json_t *texts; /* their addresses, by key */
     size_t held;
-    struct buffer key; /* of the line that is being read */
     struct buffer printed;
     ev_timer patience;
 };
@@ -63,9 +69,9 @@ static void print_where_due(struct fold *fold, struct line *line)
     for (size_t i = left; i-- > 0;) {
         int rank = line->ranks[i];
 
-        if (queue_at(&fold->by_rank[rank], 0) != line)
+        if (queue_at(&fold->writers[rank].lines, 0) != line)
             continue;
-        queue_pop(&fold->by_rank[rank]);
+        queue_pop(&fold->writers[rank].lines);
         line->ranks[i] = line->ranks[--left];
         line->ranks[left] = rank;
     }
@@ -103,7 +109,8 @@ static void pass_first(struct fold *fold)
     struct line *line = queue_at(&fold->lines, 0);
 
     for (size_t i = 0; i < line->rank_count; i++)
-        for (struct line *ahead; (ahead = queue_at(&fold->by_rank[line->ranks[i]], 0)) != line;)
+        for (struct line *ahead;
+             (ahead = queue_at(&fold->writers[line->ranks[i]].lines, 0)) != line;)
             print_where_due(fold, ahead);
     if (line->rank_count > 0)
         print_where_due(fold, line);
@@ -116,10 +123,10 @@ static void pass_ripe(struct fold *fold)
 
     while ((first = queue_at(&fold->lines, 0)) &&
            (first->shares == fold->ranks || first->rank_count == 0 || fold->held > MOST_HELD ||
-            ev_now(fold->loop) >= first->since + PATIENCE_SECONDS))
+            ev_now(fold->loop) >= first->due))
         pass_first(fold);
     if (first && !ev_is_active(&fold->patience)) {
-        ev_timer_set(&fold->patience, first->since + PATIENCE_SECONDS - ev_now(fold->loop), 0);
+        ev_timer_set(&fold->patience, first->due - ev_now(fold->loop), 0);
         ev_timer_start(fold->loop, &fold->patience);
     }
 }
@@ -129,9 +136,8 @@ static void on_patience(struct ev_loop *loop, ev_timer *watcher, int events)
     pass_ripe(watcher->data);
 }
 
-static struct text *find_text(struct fold *fold)
+static struct text *find_text(struct fold *fold, const struct buffer *key)
 {
-    const struct buffer *key = &fold->key;
     struct text *text = (struct text *)(intptr_t)json_integer_value(
         json_object_getn(fold->texts, key->data, key->size));
 
@@ -164,20 +170,20 @@ static struct line *take_turn(struct fold *fold, struct text *text, int rank)
 static void make_room(struct fold *fold, int ranks)
 {
     while (fold->ranks < (size_t)ranks)
-        fold->by_rank = xextend(fold->by_rank, fold->ranks++, sizeof *fold->by_rank);
+        fold->writers = xextend(fold->writers, fold->ranks++, sizeof *fold->writers);
 }
 
-static void end_line(struct fold *fold, int rank)
+static void end_line(struct fold *fold, int rank, struct buffer *key)
 {
-    struct line *line = take_turn(fold, find_text(fold), rank);
+    struct line *line = take_turn(fold, find_text(fold, key), rank);
 
-    make_room(fold, rank + 1); /* spawned ranks are numbered past the first world's */
-    queue_push(&fold->by_rank[rank], line);
+    line->due = MIN(ev_now(fold->loop) + PATIENCE_SECONDS, line->since + LONGEST_WAIT_SECONDS);
+    queue_push(&fold->writers[rank].lines, line);
     line->ranks = xextend(line->ranks, line->rank_count, sizeof *line->ranks);
     line->ranks[line->rank_count++] = rank;
     line->shares++;
     fold->held += SHARE_OVERHEAD;
-    buffer_drop(&fold->key, fold->key.size);
+    buffer_drop(key, key->size);
     pass_ripe(fold);
 }
 
@@ -187,19 +193,27 @@ void fold_receive(struct fold *fold, struct frame *frame)
     char fd = (char)wire_int(frame_body(frame), "fd");
     const char *end = frame_data(frame) + frame_data_size(frame);
 
+    make_room(fold, rank + 1); /* spawned ranks are numbered past the first world's */
+    struct buffer *key = &fold->writers[rank].unfinished[fd == STDERR_FILENO];
     for (const char *at = frame_data(frame), *newline; at < end; at = newline ? newline + 1 : end) {
         newline = memchr(at, '\n', (size_t)(end - at));
-        buffer_append(&fold->key, &fd, fold->key.size == 0);
-        buffer_append(&fold->key, at, (size_t)((newline ? newline : end) - at));
+        buffer_append(key, &fd, key->size == 0);
+        buffer_append(key, at, (size_t)((newline ? newline : end) - at));
         if (newline)
-            end_line(fold, rank);
+            end_line(fold, rank, key);
     }
-    if (fold->key.size > 0 && frame_type(frame) != MESSAGE_OUTPUT_PART)
-        end_line(fold, rank);
+    if (key->size > MOST_HELD || (key->size > 0 && wire_bool(frame_body(frame), "last")))
+        end_line(fold, rank, key);
+    if (key->size == 0)
+        buffer_release(key);
 }
 
 void fold_flush(struct fold *fold)
 {
+    for (size_t rank = 0; fold && rank < fold->ranks; rank++)
+        for (int i = 0; i < 2; i++)
+            if (fold->writers[rank].unfinished[i].size > 0)
+                end_line(fold, (int)rank, &fold->writers[rank].unfinished[i]);
     while (fold && fold->lines.count > 0)
         pass_first(fold);
 }
@@ -222,12 +236,14 @@ void fold_destroy(struct fold *fold)
     ev_timer_stop(fold->loop, &fold->patience);
     while (fold->lines.count > 0)
         forget_first(fold);
-    for (size_t i = 0; i < fold->ranks; i++)
-        queue_release(&fold->by_rank[i]);
+    for (size_t i = 0; i < fold->ranks; i++) {
+        queue_release(&fold->writers[i].lines);
+        buffer_release(&fold->writers[i].unfinished[0]);
+        buffer_release(&fold->writers[i].unfinished[1]);
+    }
     queue_release(&fold->lines);
     json_decref(fold->texts);
-    buffer_release(&fold->key);
     buffer_release(&fold->printed);
-    free(fold->by_rank);
+    free(fold->writers);
     free(fold);
 }

@@ -1,5 +1,6 @@
 /* Prints a line that many ranks write once, behind their numbers: `0-2,5: text`.
- * Each rank's lines keep their order. A line waits until all ranks have written it, or a second.
+ * Each rank's lines keep their order. A line waits until all ranks have written it, or none has for
+ * a second.
  */
 #pragma once
 

@@ -233,8 +233,9 @@ static int launch(struct request *request, json_t **findings)
     int link[2];
     pid_t keeper = -1;
     int status = -1;
-    bool may_run = findings || (lease_applies() ? (job.lease = lease_take(request, &error)) != NULL
-                                                : lease_refuse_options(request, &error) == 0);
+    bool may_run =
+        findings || (lease_applies(request) ? (job.lease = lease_take(request, &error)) != NULL
+                                            : lease_refuse_options(request, &error) == 0);
 
     signals_block();
     if (may_run && (job.nodes = nodes_create(&job, &error)) &&

@@ -25,9 +25,18 @@ struct lease {
     const char *reason; /* for the outcome */
 };
 
-bool lease_applies(void)
+bool lease_applies(const struct request *request)
 {
-    return !getenv("MUSTER_RANK") && pool_exists();
+    return (!getenv("MUSTER_RANK") || request->within ||
+            (request->overlaps && getenv(POOL_JOB_VARIABLE))) &&
+           pool_exists();
+}
+
+double lease_batch_end(void)
+{
+    const char *text = getenv(POOL_END_VARIABLE);
+
+    return text ? strtod(text, NULL) : 0;
 }
 
 int lease_refuse_options(const struct request *request, struct error *error)
@@ -36,6 +45,8 @@ int lease_refuse_options(const struct request *request, struct error *error)
         return error_set(error, getenv("MUSTER_RANK")
                                     ? "--clusters: what a rank launches stays on its node"
                                     : "--clusters: this host knows no cluster");
+    if (request->warning_signal && request->time_limit <= 0 && !request->convention)
+        return error_set(error, "--signal comes before the time limit, so it needs --time");
     if (!request->partition && !request->reservation && !request->within)
         return 0;
     return error_set(error, "%s takes a pool, which 'muster pool start' makes",
@@ -129,14 +140,16 @@ static bool is_here(const json_t *entry)
 }
 
 /* The first agent serves this machine's part, and learns it as a node daemon's agent would. On a
- * cluster it never does, since only what a node's daemon starts is confined. */
+ * cluster it never does, since only what a node's daemon starts is confined; nor below a rank,
+ * which may have fewer CPUs. */
 static int open_nodes(struct lease *lease, struct error *error)
 {
     const json_t *grant = hold_grant(lease->hold);
     struct strv others = {0};
 
     for (size_t i = 0; i < json_array_size(grant); i++) {
-        if (!lease->local && !hold_cluster(lease->hold) && is_here(json_array_get(grant, i)))
+        if (!lease->local && !hold_cluster(lease->hold) && !getenv("MUSTER_RANK") &&
+            is_here(json_array_get(grant, i)))
             lease->local = json_array_get(grant, i);
         else
             strv_add(&others, wire_name(json_array_get(grant, i), "node"));

@@ -3,9 +3,13 @@
 
 #include "launcher/job/state.h"
 
-/* Whether a launch from this process goes through a pool. A rank's stays on the rank's own cores.
+/* Whether a launch from this process goes through a pool. A rank's stays on the rank's own cores,
+ * unless it asks to overlap with its job or to join one.
  */
-bool lease_applies(void);
+bool lease_applies(const struct request *request);
+
+/* When the batch job around this process reaches its time limit, or 0. */
+double lease_batch_end(void);
 
 /* For any other launch: fails if the request names a part of a pool. */
 int lease_refuse_options(const struct request *request, struct error *error);

@@ -7,9 +7,12 @@
 #include <unistd.h>
 
 #include "alloc/card.h"
+#include "base/env.h"
 #include "base/hostrange.h"
 #include "base/memory.h"
 #include "base/wire.h"
+#include "launcher/agent/environment.h"
+#include "launcher/inspect/reception.h"
 #include "launcher/job/ending.h"
 #include "launcher/job/lease.h"
 #include "launcher/job/output.h"
@@ -334,6 +337,17 @@ void nodes_call(struct nodes *nodes, const json_t *addresses, void (*ready)(void
     set_alarm(nodes, LATE_AFTER);
 }
 
+static json_t *name_for_visitors(const struct job *job)
+{
+    const char *foreign = job->request->part_count
+                              ? env_get(&job->request->parts->env, ENVIRONMENT_DAEMON_VARIABLE)
+                              : NULL;
+
+    return foreign ? json_sprintf("%s%c%ld", job_public_id(job), RECEPTION_FELLOW_MARK,
+                                  strtol(foreign, NULL, 10))
+                   : json_string(job_public_id(job));
+}
+
 void nodes_start(struct nodes *nodes, void (*ready)(void *context), void *context)
 {
     const struct request *request = nodes->job->request;
@@ -345,13 +359,13 @@ void nodes_start(struct nodes *nodes, void (*ready)(void *context), void *contex
     json_t *addresses = json_array();
 
     job_send(nodes->job, MESSAGE_SETUP, TO_NEIGHBOUR,
-             json_pack("{si so ss so so si sb sf si so sb ss}", "node", nodes->local, "name",
+             json_pack("{si so ss so so si sb sf si so sb so}", "node", nodes->local, "name",
                        wire_from_text(nodes_host(nodes, nodes->local).name), "job", nodes->job->id,
                        "agent", wire_from_text(agent), "rsh", remote_shell(&request->rsh), "site",
                        (int)nodes->launching_site, "stage", request->stage, "timeout",
                        request->node_timeout, "fanout", request->fanout, "wishes",
                        wire_from_strv(&request->wishes), "survey", nodes->job->findings != NULL,
-                       "known_as", job_public_id(nodes->job)),
+                       "known_as", name_for_visitors(nodes->job)),
              NULL, 0);
     for (int i = 0; i < count; i++)
         json_array_append_new(addresses, json_integer(i));

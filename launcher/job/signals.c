@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "launcher/job/ending.h"
-#include "launcher/pool/protocol.h"
+#include "launcher/job/lease.h"
 
 static const int watched[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT, SIGUSR1,
                               SIGUSR2, SIGALRM, SIGXCPU, SIGTSTP, SIGCONT};
@@ -50,8 +50,7 @@ static void on_stopper(struct ev_loop *loop, ev_prepare *watcher, int events)
 /* A pool ends a batch job at its time limit as it ends any other. */
 static bool is_batch_time_up(void)
 {
-    const char *text = getenv(POOL_END_VARIABLE);
-    double end = text ? strtod(text, NULL) : 0;
+    double end = lease_batch_end();
 
     return end > 0 && ev_time() >= end;
 }

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "alloc/request.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/size.h"
@@ -275,7 +276,8 @@ void task_started(struct task *task, pid_t pid)
     else
         set_timer(task, METERING, UNMETERED_SECONDS);
     if (limit > 0) {
-        set_timer(task, WARNING, limit - wire_real(task->order, "signal_lead"));
+        set_timer(task, WARNING,
+                  request_warning_delay(limit, wire_real(task->order, "signal_lead")));
         set_timer(task, LIMIT, limit);
     }
 }

@@ -37,6 +37,7 @@ struct hold {
     struct ev_loop *loop;
     ev_io readable;
     ev_timer retry;
+    bool is_quiet;
     void (*revoked)(void *context, const char *reason);
     void (*signalled)(void *context, int number);
     void *context;
@@ -60,7 +61,8 @@ static void take_news(void *context, struct frame *frame)
     char *text = wire_text(frame_body(frame), frame_type(frame) == POOL_REVOKE ? "reason" : "why");
     char **kept = frame_type(frame) == POOL_REVOKE ? &hold->revocation : &hold->waiting_for;
 
-    if (frame_type(frame) == POOL_WAITING && (!*kept || strcmp(*kept, text) != 0))
+    if (frame_type(frame) == POOL_WAITING && !hold->is_quiet &&
+        (!*kept || strcmp(*kept, text) != 0))
         fprintf(stderr, "muster: %s%s%s waits: %s\n", wire_name(frame_body(frame), "id"),
                 hold->was_picked ? " on " : "", hold->was_picked ? hold->cluster : "", text);
     free(*kept);
@@ -176,6 +178,7 @@ struct hold *hold_take(const struct request *request, const struct demand *deman
         return NULL;
     struct hold *hold = xcalloc(1, sizeof *hold);
     hold->was_picked = was_picked;
+    hold->is_quiet = request->quiet;
     hold->token = token_create(32);
     hold->frequency = request->frequency ? xstrdup(request->frequency) : NULL;
     if ((hold->cluster = pool_cluster()))

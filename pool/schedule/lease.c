@@ -146,6 +146,9 @@ static void equip_inner(struct share *share)
     /* The steps of a job without a memory limit may still set their own. */
     if (!inner->total.amounts[RESOURCE_MEMORY])
         inner->total.amounts[RESOURCE_MEMORY] = share->node->total.amounts[RESOURCE_MEMORY];
+    for (int i = RESOURCE_WINDOWS; i <= RESOURCE_REGISTRATION; i++)
+        if ((inner->borrows[i] = !inner->total.amounts[i]))
+            inner->total.amounts[i] = share->node->total.amounts[i];
     lease_reread(inner);
 }
 

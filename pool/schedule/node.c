@@ -48,6 +48,17 @@ static void count_cores(struct node *node)
         node->free_cores = units_count_common(&node->free.units, &node->kind->of[RESOURCE_CORES]);
 }
 
+/* The job's share grows by what a step borrows, and shrinks again. */
+static void borrow(const struct share *step, int sign)
+{
+    for (int i = 0; i < RESOURCES; i++) {
+        if (step->node->borrows[i]) {
+            step->node->outer->stock.amounts[i] += sign * step->stock.amounts[i];
+            step->node->outer->node->free.amounts[i] -= sign * step->stock.amounts[i];
+        }
+    }
+}
+
 void node_attach(struct share *share)
 {
     struct node *node = share->node;
@@ -57,6 +68,7 @@ void node_attach(struct share *share)
     LIST_INSERT_HEAD(shares, share, link);
     if (runs) {
         stock_take(&node->free, &share->stock);
+        borrow(share, 1);
         count_cores(node);
     }
 }
@@ -66,6 +78,7 @@ void node_detach(struct share *share)
     LIST_REMOVE(share, link);
     if (share->lease->role == LEASE_RUNNING) {
         stock_give(&share->node->free, &share->stock);
+        borrow(share, -1);
         count_cores(share->node);
     }
 }
@@ -73,8 +86,10 @@ void node_detach(struct share *share)
 void node_recount(struct node *node)
 {
     node->free = node->total;
-    for (struct share *share = LIST_FIRST(&node->running); share; share = LIST_NEXT(share, link))
+    for (struct share *share = LIST_FIRST(&node->running); share; share = LIST_NEXT(share, link)) {
         stock_take(&node->free, &share->stock);
+        borrow(share, 1);
+    }
     count_cores(node);
 }
 
@@ -109,6 +124,9 @@ static void vacancy_at(const struct node *node, const struct view *view, double 
 void node_vacancy(const struct node *node, const struct view *view, struct stock *vacancy)
 {
     vacancy_at(node, view, view->from, vacancy);
+    for (int i = 0; !view->idle && i < RESOURCES; i++)
+        if (node->borrows[i])
+            vacancy->amounts[i] = node_machine(node)->free.amounts[i];
     for (struct share *share = LIST_FIRST(&node->booked); share; share = LIST_NEXT(share, link)) {
         double begin = share->lease->begin;
 

@@ -28,8 +28,12 @@ struct node {
     struct stock free; /* of running jobs */
     int free_cores;
     struct shares running;
-    struct shares booked;      /* by reservations and plans */
-    const struct share *outer; /* what an inner node stands for. The rest is not for those. */
+    struct shares booked;    /* by reservations and plans */
+    struct share *outer;     /* what an inner node stands for */
+    bool borrows[RESOURCES]; /* what its job has none of, so that each step takes it from the
+                                machine */
+
+    /* The rest is not for inner nodes. */
 
     bool up, removed;
     char *down_why, *drain_why; /* it is drained if it has the second */
@@ -65,7 +69,8 @@ bool node_usable(const struct node *node);
 void node_attach(struct share *share);
 void node_detach(struct share *share);
 
-/* Works out what is free, after the total or the shares' stocks have changed. */
+/* Works out what is free, after the total or the shares' stocks have changed. Those stocks must
+ * lack what their steps have borrowed, which it adds. */
 void node_recount(struct node *node);
 
 /* What is free for the whole of the view's time. The hardware must be known. */

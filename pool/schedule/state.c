@@ -51,9 +51,22 @@ void state_begin(struct scheduler *scheduler, struct lease *lease)
         list_insert(&scheduler->reservations, lease, state_compare_reservations);
 }
 
+/* Steps of other jobs may be waiting to borrow what this one gives back. */
+static void stir_neighbours(struct scheduler *scheduler, const struct share *share)
+{
+    const struct shares *running = &node_machine(share->node)->running;
+
+    if (!share->stock.amounts[RESOURCE_WINDOWS] && !share->stock.amounts[RESOURCE_REGISTRATION])
+        return;
+    for (struct share *other = LIST_FIRST(running); other; other = LIST_NEXT(other, link))
+        state_stir(scheduler, other->lease);
+}
+
 void state_end(struct scheduler *scheduler, struct lease *lease)
 {
     tell_parties(lease, -1);
+    for (int i = 0; lease->role == LEASE_RUNNING && i < lease->count; i++)
+        stir_neighbours(scheduler, &lease->shares[i]);
     list_remove(&scheduler->leases, lease, lease_compare);
     list_remove(&scheduler->stirred, lease, lease_compare);
     if (lease->role == LEASE_RESERVED)

@@ -32,7 +32,8 @@ static void shared_lines_fold_around_those_of_one_rank(void **state)
 
     put(fold, MESSAGE_OUTPUT, 2, "a\ntwo\nb\nb\n");
     put(fold, MESSAGE_OUTPUT_PART, 0, "ban");
-    put(fold, MESSAGE_OUTPUT, 0, "ner\na\nb\nb\n");
+    put(fold, MESSAGE_OUTPUT, 0, "n");
+    put(fold, MESSAGE_OUTPUT, 0, "er\na\nb\nb\n");
     put(fold, MESSAGE_OUTPUT, 1, "a\nb");
     fold_flush(fold);
     assert_made(buffer_take(&page), "0: banner\n0-2: a\n2: two\n0-2: b\n0,2: b\n");

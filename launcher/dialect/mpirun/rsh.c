@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/memory.h"
 #include "launcher/agent/environment.h"
 #include "launcher/dialect/dialects.h"
 #include "launcher/dialect/line.h"
@@ -28,7 +30,9 @@ static int run_daemon(const char *node, char **words)
     line_set(line, "gpus-per-task", "0");
     line_set(line, "stdin", "none");
     line_set(line, "job-name", "mpirun");
-    line_export(line, ENVIRONMENT_DAEMON_VARIABLE, "1", true);
+    char *launcher = xasprintf("%d", getppid());
+    line_export(line, ENVIRONMENT_DAEMON_VARIABLE, launcher, true);
+    free(launcher);
     line_add_program(line, (char *[]){"/bin/sh", "-c", text}, 3);
     stock_hold();
     int status = line_run(line);

@@ -23,12 +23,28 @@ static int check(const char *form, const char *value, struct error *error)
     return is_known ? 0 : error_set(error, "'%s' is not %s", value, form);
 }
 
+/* A variable that a flag has overridden must not reach the tasks with its old value. */
+static void pass_on(void *settings, const struct phrase *phrase, const char *value)
+{
+    const char *old = getenv(phrase->variable);
+
+    if (old && strcmp(old, value) != 0)
+        line_export(((struct poe_settings *)settings)->line, phrase->variable, value, true);
+}
+
+static int copy(void *target, const struct phrase *phrase, char *const *values, struct error *error)
+{
+    pass_on(target, phrase, values[0]);
+    return phrase_copy(target, phrase, values, error);
+}
+
 static int keep(void *target, const struct phrase *phrase, char *const *values, struct error *error)
 {
     char *name = xstrndup(phrase->names + 1, strcspn(phrase->names + 1, " "));
 
     env_set(&((struct poe_settings *)target)->values, name, "%s", values[0]);
     free(name);
+    pass_on(target, phrase, values[0]);
     return check(phrase->values, values[0], error);
 }
 
@@ -40,6 +56,7 @@ static int set_label(void *target, const struct phrase *phrase, char *const *val
     line_unset(line, "label-format");
     if (strcasecmp(values[0], "yes") == 0)
         line_set(line, "label-format", "%4t:");
+    pass_on(target, phrase, values[0]);
     return check(phrase->values, values[0], error);
 }
 
@@ -48,6 +65,7 @@ static int set_stream(void *target, const struct phrase *phrase, char *const *va
 {
     line_set(((struct poe_settings *)target)->line, phrase->detail,
              strcasecmp(values[0], "unordered") == 0 ? "all" : values[0]);
+    pass_on(target, phrase, values[0]);
     return check(phrase->values, values[0], error);
 }
 
@@ -56,6 +74,7 @@ static int set_pulse(void *target, const struct phrase *phrase, char *const *val
 {
     line_set(((struct poe_settings *)target)->line, "node-timeout",
              strcmp(values[0], "0") == 0 ? "365d" : values[0]);
+    pass_on(target, phrase, values[0]);
     return 0;
 }
 
@@ -73,7 +92,7 @@ static const struct phrase phrases[] = {
     {"-nodes", "N", "on so many nodes", keep, NULL, "MP_NODES"},
     {"-tasks_per_node", "N", "so many on each", keep, NULL, "MP_TASKS_PER_NODE"},
     {"-hostfile -hfile", "FILE", "each task's host (default host.list)", keep, NULL, "MP_HOSTFILE"},
-    {"-savehostfile", "FILE", "write the hosts that are used", phrase_copy, "save-hosts",
+    {"-savehostfile", "FILE", "write the hosts that are used", copy, "save-hosts",
      "MP_SAVEHOSTFILE"},
     {"-resd", "yes|no", "whether a pool gives the nodes", keep, NULL, "MP_RESD"},
     {"-rmpool", "NAME", "take them from that partition", keep, NULL, "MP_RMPOOL"},
@@ -121,10 +140,12 @@ static const struct phrase phrases[] = {
      NULL, phrase_ignore},
     {"-cc_scratch_buf -rc_max_qp -rc_use_lmc -fifo_mtu -rdma_mtu -tlp_required", "VALUE", NULL,
      phrase_ignore},
-    {"-llfile -rmfile", NULL, "submit a batch script that runs poe", phrase_refuse, NULL, NULL},
+    {"-llfile -rmfile", NULL, "submit a batch script that runs poe", phrase_refuse, NULL,
+     "MP_LLFILE MP_RMFILE"},
     {"-collective_groups -imm_send_buffers -rdma_count", NULL, "it is for IBM's own adapters",
      phrase_refuse},
-    {"-priority -priority_log -priority_ntp", NULL, "there is no co-scheduler", phrase_refuse},
+    {"-priority -priority_log -priority_ntp", NULL, "there is no co-scheduler", phrase_refuse, NULL,
+     "MP_PRIORITY"},
     {0},
 };
 

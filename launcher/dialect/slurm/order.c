@@ -1,6 +1,7 @@
 #include "launcher/dialect/slurm/order.h"
 
 #include <limits.h>
+#include <pwd.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -166,6 +167,13 @@ static int pass_to_launches(void *target, const struct phrase *phrase, char *con
     return 0;
 }
 
+static int set_overcommit(void *order, const struct phrase *phrase, char *const *values,
+                          struct error *error)
+{
+    ((struct order *)order)->overcommits = true;
+    return pass_to_launches(order, phrase, values, error);
+}
+
 /* Hardware threads of a core always go together, and nodes are filled evenly. */
 static int set_distribution(void *order, const struct phrase *phrase, char *const *values,
                             struct error *error)
@@ -242,7 +250,7 @@ const struct phrase order_phrases[] = {
     {"-x --exclude", "LIST|FILE", "use none of these", set_hosts, "exclude"},
     {"-m --distribution", "HOW[:HOW]", "block, cyclic, plane=N or arbitrary", set_distribution,
      "distribution", "SLURM_DISTRIBUTION *DISTRIBUTION"},
-    {"-O --overcommit", NULL, "allow more tasks than cores", pass_to_launches, "overcommit",
+    {"-O --overcommit", NULL, "allow more tasks than cores", set_overcommit, "overcommit",
      "SLURM_OVERCOMMIT *OVERCOMMIT"},
     {"--exclusive", "[user]", "take whole nodes", set_exclusive, NULL, "*EXCLUSIVE"},
     {.help = "Cores, memory and devices"},
@@ -284,6 +292,7 @@ const struct phrase order_phrases[] = {
     {"--open-mode", "MODE", "append to output files, or truncate them", set_open_mode, NULL,
      "*OPEN_MODE"},
     {"--propagate", "[LIMITS]", "only STACK, CORE and MEMLOCK, which hold anyway", check_limits},
+    {"-Q --quiet", NULL, "say less", phrase_set, "quiet"},
     {"--explain", NULL, "print Muster's own command, and do nothing", phrase_explain},
     {"-V --version", NULL, "show the version", print_version},
     {"--acctg-freq", "LIST", NULL, phrase_ignore},
@@ -293,7 +302,6 @@ const struct phrase order_phrases[] = {
     {"-s --oversubscribe", NULL, NULL, phrase_ignore},
     {"--prefer", "LIST", NULL, phrase_ignore},
     {"-q --qos", "NAME", NULL, phrase_ignore},
-    {"-Q --quiet", NULL, NULL, phrase_ignore},
     {"--switches", "N", NULL, phrase_ignore},
     {"--time-min", "LIMIT", NULL, phrase_ignore},
     {"-v --verbose", NULL, NULL, phrase_ignore},
@@ -455,10 +463,14 @@ void order_export(const struct order *order)
                                               {"account", "SLURM_JOB_ACCOUNT"},
                                               {"reservation", "SLURM_JOB_RESERVATION"},
                                               {"gpus-per-task", "SLURM_GPUS_PER_TASK"}};
+    const struct passwd *user =
+        getenv("SLURM_JOB_USER") && order->is_launch ? NULL : getpwuid(geteuid());
 
     for (size_t i = 0; i < LENGTH(repeated); i++)
         if (line_get(order->line, repeated[i][0]))
             line_export(order->line, repeated[i][1], line_get(order->line, repeated[i][0]), false);
+    if (user)
+        line_export(order->line, "SLURM_JOB_USER", user->pw_name, true);
     export_size(order, "mem", "SLURM_MEM_PER_NODE");
     export_size(order, "mem-per-cpu", "SLURM_MEM_PER_CPU");
     if (count_gpus_per_node(order)) {
@@ -488,6 +500,26 @@ static void forget_present_job(void)
     strv_release(&names);
 }
 
+/* An empty count is filled in from the grant. An overcommitted job asks for one task on each node.
+ */
+static void export_task_count(const struct order *order)
+{
+    long long tasks = order_count(order, "ntasks");
+
+    if (!tasks)
+        tasks =
+            (long long)order_count(order, "ntasks-per-node") * MAX(order_count(order, "nodes"), 1);
+    if (!tasks)
+        return;
+    char *count = order->overcommits ? xasprintf("%lld", tasks) : xstrdup("");
+    line_export(order->line, "SLURM_NTASKS", count, true);
+    if (order->overcommits) {
+        line_unset(order->line, "ntasks");
+        line_unset(order->line, "ntasks-per-node");
+    }
+    free(count);
+}
+
 void order_surround(const struct order *order)
 {
     char host[HOST_NAME_MAX + 1] = "";
@@ -498,8 +530,7 @@ void order_surround(const struct order *order)
     line_export(order->line, SURROUNDINGS_DIALECT_VARIABLE, "srun", true);
     line_export(order->line, "SLURM_SUBMIT_HOST", host, true);
     line_export(order->line, "SLURM_SUBMIT_DIR", here ? here : "/", true);
-    if (line_get(order->line, "ntasks") || line_get(order->line, "ntasks-per-node"))
-        line_export(order->line, "SLURM_NTASKS", "", true);
+    export_task_count(order);
     links_put_first();
     if (!getenv("SLURM_JOB_ID") || getenv("MUSTER_JOB_ID"))
         forget_present_job();

@@ -16,6 +16,7 @@ struct order {
     int cores_per_gpu;
     int64_t memory_per_gpu;
     bool wants_fewest_nodes;
+    bool overcommits;
 };
 
 extern const struct phrase order_phrases[];

@@ -11,9 +11,11 @@
 #include "launcher/dialect/dialects.h"
 #include "launcher/dialect/slurm/id.h"
 #include "launcher/dialect/slurm/order.h"
+#include "launcher/dialect/slurm/queries/times.h"
+#include "launcher/pool/commands/moment.h"
 #include "launcher/pool/commands/script.h"
 
-/* Tasks of arrays are named by their numbers here. */
+/* Tasks of arrays are named by their numbers here, and ID_* is the whole array. */
 static int set_dependency(void *order, const struct phrase *phrase, char *const *values,
                           struct error *error)
 {
@@ -21,7 +23,8 @@ static int set_dependency(void *order, const struct phrase *phrase, char *const 
 
     for (const char *at = values[0]; *at;) {
         size_t length = strcspn(at, ":,?");
-        char *word = xstrndup(at, length);
+        bool is_whole = length > 2 && strncmp(at + length - 2, "_*", 2) == 0;
+        char *word = xstrndup(at, is_whole ? length - 2 : length);
         char *id = slurm_id_to_pool(word);
 
         buffer_printf(&list, "%s%.1s", id, at + length);
@@ -44,19 +47,26 @@ static int set_requeue(void *target, const struct phrase *phrase, char *const *v
     return phrase->detail ? phrase_set(target, phrase, values, error) : 0;
 }
 
-/* After a plus sign, a bare number counts seconds. */
-static int set_begin(void *order, const struct phrase *phrase, char *const *values,
+static int set_begin(void *target, const struct phrase *phrase, char *const *values,
                      struct error *error)
 {
-    const char *plus = strchr(values[0], '+');
-    size_t digits = plus ? strspn(plus + 1, "0123456789") : 0;
-    const char *unit = plus ? plus + 1 + digits : "";
+    static const char *const hours[][2] = {{"midnight", "00:00"},
+                                           {"elevenses", "11:00"},
+                                           {"noon", "12:00"},
+                                           {"fika", "15:00"},
+                                           {"teatime", "16:00"}};
+    struct order *order = target;
+    const char *text = values[0];
+    double moment;
 
-    if (digits > 0 && strncasecmp(values[0], "now", strlen("now")) == 0 && strchr("smhd", *unit))
-        line_setf(((struct order *)order)->line, "begin", "now+%.*s%c", (int)digits, plus + 1,
-                  *unit ? *unit : 's');
-    else
-        line_set(((struct order *)order)->line, "begin", values[0]);
+    for (size_t i = 0; i < LENGTH(hours); i++)
+        if (strcasecmp(text, hours[i][0]) == 0)
+            text = hours[i][1];
+    if (times_parse(text, moment_now(), &moment, error) < 0)
+        return -1;
+    char *own = times_translate(text, moment_now());
+    line_set(order->line, "begin", own);
+    free(own);
     return 0;
 }
 
@@ -109,6 +119,10 @@ static int take_directive(void *order, int line, const struct strv *words, struc
 
     if (options == OPTIONS_ANSWERED)
         return error_set(error, "--help and --version cannot be in a script");
+    if (options >= 0 && words->items[1 + options] &&
+        strcasecmp(words->items[1 + options], "hetjob") == 0)
+        return error_set(error,
+                         "hetjob: a job has one allocation; ask for all that its components need");
     if (options >= 0 && words->items[1 + options])
         return error_set(error, "'%s' is not an option", words->items[1 + options]);
     return options;

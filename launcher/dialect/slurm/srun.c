@@ -9,11 +9,13 @@
 #include "base/buffer.h"
 #include "base/hostrange.h"
 #include "base/quantity.h"
+#include "base/wire.h"
 #include "launcher/dialect/dialects.h"
 #include "launcher/dialect/slurm/components.h"
 #include "launcher/dialect/slurm/id.h"
 #include "launcher/dialect/slurm/order.h"
 #include "launcher/pool/protocol.h"
+#include "rdma/interfaces.h"
 
 struct srun {
     struct order order;
@@ -321,6 +323,15 @@ static int settle_component(struct srun *srun, bool is_alone, struct error *erro
     return order_settle(&srun->order, error);
 }
 
+static void export_own_address(struct line *line)
+{
+    json_t *interfaces = interfaces_list();
+    const char *address = wire_name(json_array_get(interfaces, 0), "address");
+
+    line_export(line, "SLURM_LAUNCH_NODE_IPADDR", *address ? address : "127.0.0.1", true);
+    json_decref(interfaces);
+}
+
 static void complete(const struct srun *srun, const char *program)
 {
     struct line *line = srun->order.line;
@@ -333,8 +344,12 @@ static void complete(const struct srun *srun, const char *program)
         line_unset(line, "clusters"); /* it counts only for a new job */
     if (!srun->has_input && !line_get(line, "pty"))
         line_set(line, "stdin", "all");
-    if (!getenv("SLURM_JOB_NAME"))
+    if (line_get(line, "job-name") || !(getenv("SLURM_JOB_NAME") || getenv("MUSTER_JOB_NAME")))
         line_export(line, "SLURM_JOB_NAME", name, true);
+    /* The task that calls holds cores, for which its step would wait for ever. */
+    if (getenv("MUSTER_RANK") && getenv(POOL_JOB_VARIABLE))
+        line_set(line, "overlap", NULL);
+    export_own_address(line);
 }
 
 static int read_components(const struct phrasebook *book, struct srun *srun,

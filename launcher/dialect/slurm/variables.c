@@ -19,11 +19,9 @@ static const char *const renamed[][2] = {
     {"MUSTER_SLOTS_PER_NODE", "SLURM_TASKS_PER_NODE"},
     {"MUSTER_CORES_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"},
     {"MUSTER_PARTITION", "SLURM_JOB_PARTITION"},
-    {"MUSTER_JOB_NAME", "SLURM_JOB_NAME"},
     {"MUSTER_ARRAY_JOB_ID", "SLURM_ARRAY_JOB_ID"},
     {"MUSTER_ARRAY_TASK_ID", "SLURM_ARRAY_TASK_ID"},
     {"MUSTER_NODE", "SLURMD_NODENAME"},
-    {"USER", "SLURM_JOB_USER"},
 };
 
 static void set_id(struct strv *env, const char *id)
@@ -55,10 +53,14 @@ void slurm_variables_of_job(const struct strv *source, struct strv *env)
     set_id(env, id);
     set_cluster(source, env);
     /* A job has these only if it has asked for a count. */
-    if (env_get(env, "SLURM_NTASKS") && env_get(source, "MUSTER_NTASKS")) {
+    if (env_get(env, "SLURM_NTASKS") && !*env_get(env, "SLURM_NTASKS") &&
+        env_get(source, "MUSTER_NTASKS"))
         env_set(env, "SLURM_NTASKS", "%s", env_get(source, "MUSTER_NTASKS"));
-        env_set(env, "SLURM_NPROCS", "%s", env_get(source, "MUSTER_NTASKS"));
-    }
+    if (env_get(env, "SLURM_NTASKS"))
+        env_set(env, "SLURM_NPROCS", "%s", env_get(env, "SLURM_NTASKS"));
+    /* A step may have a name of its own. */
+    if (env_get(source, "MUSTER_JOB_NAME") && (source == env || !env_get(env, "SLURM_JOB_NAME")))
+        env_set(env, "SLURM_JOB_NAME", "%s", env_get(source, "MUSTER_JOB_NAME"));
     if (env_get(source, "MUSTER_NODE")) {
         env_set(env, "SLURM_CPUS_ON_NODE", "%ld", strtol(cores, NULL, 10));
         env_put(env, "SLURM_PROCID=0");

@@ -192,7 +192,8 @@ static int submit(const struct batch *batch)
     json_decref(job);
     if (!reply)
         return client_fail(&error);
-    announce(batch, wire_name(reply, "id"), names_cluster);
+    if (!batch->request->quiet || batch_options_get(batch->options, "parsable"))
+        announce(batch, wire_name(reply, "id"), names_cluster);
     if (batch_options_get(batch->options, "wait"))
         status = wait_for_jobs(json_pack("{s:[s]}", "ids", wire_name(reply, "id")));
     json_decref(reply);
@@ -203,7 +204,7 @@ static int read_begin(struct batch *batch, struct error *error)
 {
     const char *text = batch_options_get(batch->options, "begin");
 
-    return text && moment_parse(text, moment_now(), &batch->begin, error) < 0
+    return text && moment_parse_coming(text, moment_now(), &batch->begin, error) < 0
                ? error_set(error, "--begin: %s", error->text)
                : 0;
 }

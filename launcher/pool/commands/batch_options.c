@@ -69,6 +69,7 @@ KEEP(set_wait, OWN, "wait")
 KEEP(set_parsable, OWN, "parsable")
 KEEP(set_begin, OWN, "begin")
 KEEP(set_no_directives, OWN, "ignore-directives")
+KEEP(set_quiet, AS_RUN, "quiet")
 KEEP(set_comment, AS_RUN, "comment")
 KEEP(set_variable, AS_RUN, "env")
 KEEP(set_excluded, AS_RUN, "exclude")
@@ -171,6 +172,7 @@ static const struct option_row rows[] = {
     {"append", 0, NULL, "keep what those files hold", set_append},
     {"wait", 'W', NULL, "wait for its end, and exit with its status", set_wait},
     {"parsable", 0, NULL, "print only its ID, or with -M, ID;CLUSTER", set_parsable},
+    {"quiet", 'Q', NULL, "print nothing, unless with --parsable", set_quiet},
     {"ignore-directives", 0, NULL, "take no options from the script", set_no_directives},
     {.help = "What it gets (default: one core)"},
     {"ntasks", 'n', "N", "room for N ranks", set_ranks},

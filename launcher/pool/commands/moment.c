@@ -69,3 +69,14 @@ int moment_parse(const char *text, double now, double *moment, struct error *err
                : error_set(error, "'%s' is not a time such as now, now+1h or 2030-01-31T14:00",
                            text);
 }
+
+int moment_parse_coming(const char *text, double now, double *moment, struct error *error)
+{
+    struct tm tomorrow = midnight(now, 1);
+
+    if (moment_parse(text, now, moment, error) < 0)
+        return -1;
+    return *moment < now && !text[strspn(text, "0123456789:")]
+               ? moment_parse(text, (double)mktime(&tomorrow), moment, error)
+               : 0;
+}

@@ -8,4 +8,7 @@
  * seconds since 1970. */
 int moment_parse(const char *text, double now, double *moment, struct error *error);
 
+/* The same, but a time of day that has passed is tomorrow's. */
+int moment_parse_coming(const char *text, double now, double *moment, struct error *error);
+
 double moment_now(void);

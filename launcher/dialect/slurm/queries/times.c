@@ -50,13 +50,20 @@ static char *translate_date(const char *text, double now)
     return NULL;
 }
 
-int times_parse(const char *text, double now, double *moment, struct error *error)
+char *times_translate(const char *text, double now)
 {
     char *own = translate_offset(text);
 
     if (!own)
         own = translate_date(text, now);
-    int result = moment_parse(own ? own : text, now, moment, error);
+    return own ? own : xstrdup(text);
+}
+
+int times_parse(const char *text, double now, double *moment, struct error *error)
+{
+    char *own = times_translate(text, now);
+    int result = moment_parse(own, now, moment, error);
+
     free(own);
     return result < 0
                ? error_set(error, "'%s' is not a time such as now-2hours or 2030-01-31T14:00", text)

@@ -7,5 +7,6 @@
  * also reads `midnight`, `noon`, MM/DD[/YY][-HH:MM[:SS]], and MMDD[YY]. */
 int times_parse(const char *text, double now, double *moment, struct error *error);
 
-/* For Muster's own options. The caller frees the result. */
+/* Both are for Muster's own options. The caller frees the result. */
+char *times_translate(const char *text, double now);
 char *times_spell(double moment);
