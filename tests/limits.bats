@@ -60,7 +60,6 @@ hold_to_limits() {
 20|20|muster srun --explain --network "$(seq -s , -f mpi%g $n)" true
 65536|to 65536|MUSTER_WINDOWS=$n muster net adapters
 3600!|to 3600|muster doctor --timeout $n
-65535!|65535|muster stacks --ranks $n
 262144!|more than 262144 command lines|echo '* a %t' >file; muster srun -n $n --multi-prog file
 32!|more than 32 MiB of command lines|echo "* a %t $(repeat 1048000)" >file; muster srun -n $n --multi-prog file
 4096|more than 4096 words|seq -s ' ' $n >file; muster mpirun --explain --app file

@@ -154,9 +154,9 @@ explains() {
 @test "a warning needs no limit of its own, and comes halfway through a short one" {
     start_pool
     must sbatch -W --signal=B:USR1@60 --wrap true
-    must sbatch -W -o short -t 0:02 --signal=B:USR1@60 --wrap 'trap "echo warned; exit" USR1; sleep 9 & wait'
+    must sbatch -W -o short -t 0:02 --signal=B:USR1@60 --wrap 'trap "echo warned; exit 0" USR1; sleep 9 & wait'
     equal "$(<short)" warned
-    must sbatch -W -o step -t 1 --wrap 'srun --signal=USR1@59 sh -c "trap \"echo warned; exit\" USR1; sleep 30 & wait"'
+    must sbatch -W -o step -t 1 --wrap 'srun --signal=USR1@59 sh -c "trap \"echo warned; exit 0\" USR1; sleep 30 & wait"'
     equal "$(<step)" warned
 }
 
@@ -184,7 +184,7 @@ explains() {
 
 @test "-O lets a job have more tasks than cores" {
     start_pool
-    must sbatch -W -o out -O -n 20 --wrap 'echo $SLURM_NTASKS; srun printenv SLURM_PROCID | wc -l'
+    must sbatch -W -o out -e err -O -n 20 --wrap 'echo $SLURM_NTASKS; srun printenv SLURM_PROCID | wc -l'
     equal "$(xargs <out)" "20 20"
     must salloc -O -N2 --ntasks-per-node 6 sh -c 'srun hostname | sort | uniq -c | xargs'
     printed "6 n1 6 n2"

@@ -7,6 +7,11 @@
 
 int indexes_parse(const char *list, hwloc_bitmap_t set, struct error *error)
 {
+    return indexes_parse_up_to(list, INDEXES_MOST, set, error);
+}
+
+int indexes_parse_up_to(const char *list, int most, hwloc_bitmap_t set, struct error *error)
+{
     char *end;
 
     for (const char *at = list; isdigit((unsigned char)*at); at = end + 1) {
@@ -14,7 +19,7 @@ int indexes_parse(const char *list, hwloc_bitmap_t set, struct error *error)
 
         if (*end == '-' && isdigit((unsigned char)end[1]))
             last = strtoul(end + 1, &end, 10);
-        if (first > last || last > INDEXES_MOST)
+        if (first > last || last > (unsigned long)most)
             break;
         hwloc_bitmap_set_range(set, (unsigned)first, (int)last);
         if (!*end)
@@ -22,8 +27,7 @@ int indexes_parse(const char *list, hwloc_bitmap_t set, struct error *error)
         if (*end != ',')
             break;
     }
-    return error_set(error, "'%s' is not a list like 0-3,8 of numbers up to %d", list,
-                     INDEXES_MOST);
+    return error_set(error, "'%s' is not a list like 0-3,8 of numbers up to %d", list, most);
 }
 
 char *indexes_format(hwloc_const_bitmap_t set)

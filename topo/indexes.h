@@ -11,6 +11,7 @@ enum {
 
 /* Adds a list's members. Unlike hwloc's parser, it refuses empty, open and falling ranges. */
 int indexes_parse(const char *list, hwloc_bitmap_t set, struct error *error);
+int indexes_parse_up_to(const char *list, int most, hwloc_bitmap_t set, struct error *error);
 
 /* The caller frees the result. */
 char *indexes_format(hwloc_const_bitmap_t set);

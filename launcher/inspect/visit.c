@@ -6,6 +6,7 @@
 
 #include "base/quantity.h"
 #include "base/queue.h"
+#include "base/rankmap.h"
 #include "base/wire.h"
 #include "launcher/inspect/answer.h"
 #include "launcher/inspect/outposts.h"
@@ -452,7 +453,7 @@ int launch_choose_ranks(struct launch *launch, const char *list, json_t *questio
     hwloc_bitmap_t ranks = answer_read_set(NULL);
     int result = !job        ? -1
                  : size == 0 ? error_set(error, "job %s has not started its ranks yet", launch->id)
-                 : list && indexes_parse(list, ranks, error) < 0
+                 : list && indexes_parse_up_to(list, RANKMAP_MAX_RANKS, ranks, error) < 0
                      ? error_set(error, "the ranks: %s", error->text)
                      : 0;
 

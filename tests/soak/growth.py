@@ -63,12 +63,20 @@ def measure():
 
 def main(rounds):
     hosts = bed.Bed()
+    faults = []
     with hosts.pool(["n1", "n2"]):
         descriptors = bed.daemon_descriptors()
-        for number in range(rounds):
+        for number in range(WARM_UP + rounds):
             work()
-            left = hosts.clear() + bed.until_empty(lambda: bed.pool_leftovers(descriptors))
-            print(number + 1, measure(), *left, flush=True)
+            faults += hosts.clear() + bed.until_empty(lambda: bed.pool_leftovers(descriptors))
+            last = measure()
+            if number < WARM_UP:
+                first = last
+            print(number + 1, last, flush=True)
+    faults += [f"{name} has grown from {kib} to {last[name][0]} KiB"
+               for name, (kib, _) in first.items() if name in last and last[name][0] > kib + SLACK_KIB]
+    print(*faults, sep="\n")
+    return 1 if faults else 0
 
 
 sys.exit(main(int(sys.argv[1])))

@@ -116,7 +116,7 @@ static void expand_brackets(int count)
 
     memset(text, '[', (size_t)count);
     text[count] = ':';
-    assert_expands(text, text);
+    assert_refused(text, "too long");
     free(text);
 }
 

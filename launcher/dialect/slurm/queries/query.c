@@ -8,6 +8,7 @@
 #include "launcher/pool/commands/cell.h"
 #include "launcher/pool/commands/client.h"
 #include "launcher/pool/commands/listing.h"
+#include "launcher/pool/protocol.h"
 
 const char *query_get(const struct query *query, const char *name)
 {
@@ -148,8 +149,12 @@ static int show_block(void *context, const char *name, const json_t *status, str
 {
     struct blocks *blocks = context;
     struct query *query = blocks->query;
-    char *cluster = pool_cluster();
 
+    /* No heading is printed for a cluster that is unknown or away. */
+    if (!status && query_get(query, "clusters") &&
+        query_order(query, POOL_STATUS, json_object()) < 0)
+        return -1;
+    char *cluster = pool_cluster();
     if (cluster && (name || query_get(query, "clusters")) && !query_get(query, "noheader"))
         listing_print_cluster(cluster, blocks->count++ == 0);
     query_put(query, "cluster", cluster ? cluster : "");
