@@ -1,6 +1,7 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <netdb.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -29,4 +30,9 @@ int error_system(struct error *error, const char *format, ...)
     error_set(error, "%s: %s", context.text, strerror(cause));
     errno = cause;
     return -1;
+}
+
+const char *error_of_lookup(int problem)
+{
+    return problem == EAI_SYSTEM || errno == EMFILE ? strerror(errno) : gai_strerror(problem);
 }

@@ -17,3 +17,6 @@ int error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Appends the description of errno, and keeps errno. */
 int error_system(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Why getaddrinfo() has just returned that. Without a descriptor it would blame the name. */
+const char *error_of_lookup(int problem);

@@ -101,4 +101,6 @@ enum message {
     /* To a node. */
     MESSAGE_FETCH,  /* {"id", "world", "rank"} */
     MESSAGE_ANSWER, /* {"id", "answer"}, with data */
+
+    MESSAGE_FAREWELL = 255, /* from a keeper on a socket, whatever was to run below it: {"why"} */
 };

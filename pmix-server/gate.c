@@ -7,6 +7,7 @@
 #include <linux/sock_diag.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -15,6 +16,8 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+
+#define NEGLECT_SECONDS 5.0
 
 struct gate {
     struct ev_loop *loop;
@@ -34,6 +37,9 @@ struct gate {
     atomic_bool admitted;
     atomic_int failure; /* an errno, for which the alarm has been sent */
     ev_async alarm;
+    ev_timer neglect;
+    bool is_neglected; /* a caller was waiting at the last look */
+    atomic_bool is_served;
 };
 
 static struct gate *the_gate;
@@ -110,6 +116,7 @@ int accept(int fd, __SOCKADDR_ARG address, socklen_t *restrict length)
 
     if (!gate || fd != gate->lent)
         return accept4(fd, address, length, 0);
+    gate->is_served = true;
     if (!gate->open || gate->failure) {
         usleep(50); /* not for longer: in libpmix 6 this thread also registers the job */
         errno = EAGAIN;
@@ -142,6 +149,20 @@ static void on_traffic(struct ev_loop *loop, ev_io *watcher, int events)
 
     for (int i = 0; i < count; i++)
         setsockopt(ready[i].data.fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+}
+
+/* libpmix 4 does not notice that the thread for its port has failed to start. */
+static void on_neglect(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    struct gate *gate = watcher->data;
+    bool was_neglected = gate->is_neglected;
+
+    gate->is_neglected = poll(&(struct pollfd){gate->listener.fd, POLLIN}, 1, 0) > 0;
+    if (gate->is_served || was_neglected)
+        ev_timer_stop(loop, watcher);
+    if (!gate->is_served && was_neglected)
+        gate->failed(gate->context,
+                     "libpmix takes no connections; it has run out of memory or threads");
 }
 
 static void on_knock(struct ev_loop *loop, ev_io *watcher, int events)
@@ -192,7 +213,8 @@ struct gate *gate_create(struct ev_loop *loop, void (*knocked)(void *context), v
         gate->reserve[i] = fcntl(traffic, F_DUPFD_CLOEXEC, 0);
     ev_io_init(&gate->listener, on_knock, listener, EV_READ);
     ev_io_init(&gate->traffic, on_traffic, traffic, EV_READ);
-    gate->listener.data = gate->alarm.data = gate;
+    ev_timer_init(&gate->neglect, on_neglect, NEGLECT_SECONDS, NEGLECT_SECONDS);
+    gate->listener.data = gate->alarm.data = gate->neglect.data = gate;
     ev_io_start(loop, &gate->listener);
     return the_gate = gate;
 }
@@ -213,6 +235,7 @@ void gate_destroy(struct gate *gate)
     the_gate = NULL;
     free_reserve(gate);
     ev_async_stop(gate->loop, &gate->alarm);
+    ev_timer_stop(gate->loop, &gate->neglect);
     ev_io_stop(gate->loop, &gate->listener);
     ev_io_stop(gate->loop, &gate->traffic);
     close(gate->listener.fd);
@@ -237,6 +260,7 @@ void gate_lend(struct gate *gate, void (*failed)(void *context, const char *why)
 void gate_open(struct gate *gate)
 {
     gate->open = true;
+    ev_timer_start(gate->loop, &gate->neglect);
 }
 
 bool gate_is_taken(const struct gate *gate)

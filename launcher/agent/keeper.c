@@ -1,5 +1,6 @@
 #include "launcher/agent/keeper.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,8 @@
 #include <unistd.h>
 
 #include "alloc/ledger.h"
+#include "base/seal.h"
+#include "base/wire.h"
 #include "launcher/agent/agent.h"
 #include "launcher/agent/family.h"
 #include "launcher/agent/scratch.h"
@@ -17,7 +20,8 @@
 #include "launcher/protocol.h"
 
 enum {
-    SPARE_DESCRIPTORS = 12
+    SPARE_DESCRIPTORS = 12,
+    FAREWELL_MILLISECONDS = 1000
 };
 
 /* Libraries that lack a descriptor do not say so, but find no cores or adapters. */
@@ -34,9 +38,24 @@ static int check_descriptors(struct error *error)
     return result;
 }
 
-static int complain(const struct error *error)
+/* Nobody reads the stderr of an agent on a socket. The parent listens only once it has spoken, and
+ * closing the socket before it does could discard the words. */
+static int complain(const struct keeper_setting *setting, const struct error *error)
 {
-    fprintf(stderr, "muster: %s\n", error->text);
+    if (setting->parent != RELAY_TO_SOCKET) {
+        fprintf(stderr, "muster: %s\n", error->text);
+        return STATUS_ERROR;
+    }
+    struct frame *frame =
+        frame_create(MESSAGE_FAREWELL, NO_NODE, TO_NEIGHBOUR,
+                     json_pack("{so}", "why", wire_from_text(error->text)), NULL, 0);
+    struct seal *seal = seal_detach(setting->out);
+
+    poll(&(struct pollfd){setting->in, POLLIN}, 1, FAREWELL_MILLISECONDS);
+    seal_write(seal, setting->out, frame_bytes(frame), frame_size(frame));
+    poll(&(struct pollfd){setting->in, POLLRDHUP}, 1, FAREWELL_MILLISECONDS);
+    seal_destroy(seal);
+    frame_unref(frame);
     return STATUS_ERROR;
 }
 
@@ -53,18 +72,16 @@ static int become_agent(const struct keeper_setting *setting, struct scratch *sc
     if (getppid() != keeper)
         return STATUS_ERROR;
     if (check_descriptors(&error) < 0 || scratch_make(scratch, &error) < 0)
-        return complain(&error);
+        return complain(setting, &error);
     return ward(setting->in, setting->out, setting->parent, scratch);
 }
 
-static int await_agent(const struct keeper_setting *setting, pid_t agent)
+/* The link stays open here, since a parent that has seen it close may kill this keeper at once. */
+static int await_agent(pid_t agent)
 {
-    int status = 0;
+    int status;
 
-    close(setting->in);
     close(STDIN_FILENO);
-    if (setting->out != setting->in)
-        close(setting->out);
     scratch_remove_abandoned();
     if (waitpid(agent, &status, 0) < 0)
         return STATUS_ERROR;
@@ -90,9 +107,9 @@ int keeper_run(const struct keeper_setting *setting)
 
     if (agent < 0) {
         error_system(&error, "cannot start an agent");
-        status = complain(&error);
+        status = complain(setting, &error);
     } else {
-        status = agent == 0 ? become_agent(setting, scratch, keeper) : await_agent(setting, agent);
+        status = agent == 0 ? become_agent(setting, scratch, keeper) : await_agent(agent);
     }
     family_sweep();
     if (agent > 0 && status != 0)

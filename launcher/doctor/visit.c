@@ -9,6 +9,7 @@
 #include "launcher/doctor/protocol.h"
 #include "launcher/doctor/remedy.h"
 #include "launcher/doctor/skew.h"
+#include "launcher/protocol.h"
 #include "launcher/tree/dial.h"
 
 struct visit {
@@ -78,6 +79,10 @@ static void on_frame(void *context, struct frame *frame)
 {
     struct visit *visit = context;
 
+    if (frame_type(frame) == MESSAGE_FAREWELL) {
+        visit_lose(visit, wire_name(frame_body(frame), "why"));
+        return;
+    }
     if (!visit->question || frame_type(frame) != visit->question)
         return;
     visit->question = 0;

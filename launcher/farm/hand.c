@@ -153,6 +153,7 @@ static void on_frame(void *context, struct frame *frame)
                                           .ahead = 1};
         break;
     case FARM_REFUSAL:
+    case MESSAGE_FAREWELL:
         take_refusal(hand, body);
         break;
     case FARM_ENDED:

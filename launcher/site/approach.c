@@ -65,7 +65,7 @@ static int connect_to_any(const struct charter *charter, double deadline, struct
         charter->controller, port,
         &(struct addrinfo){.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, &found);
     if (problem)
-        return error_set(error, "%s", gai_strerror(problem));
+        return error_set(error, "%s", error_of_lookup(problem));
     for (const struct addrinfo *at = found; at && fd < 0; at = at->ai_next)
         fd = connect_to(at, at->ai_next ? (route_clock() + deadline) / 2 : deadline, error);
     freeaddrinfo(found);

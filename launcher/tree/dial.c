@@ -218,7 +218,7 @@ static int connect_to(const json_t *target, struct error *error)
 
     if (problem)
         return error_set(error, "cannot look up %s: %s", wire_name(target, "address"),
-                         gai_strerror(problem));
+                         error_of_lookup(problem));
     int fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) < 0 ||
         (connect(fd, found->ai_addr, found->ai_addrlen) < 0 && errno != EINPROGRESS)) {

@@ -160,6 +160,9 @@ static void on_child_frame(void *context, struct frame *frame)
     case MESSAGE_DONE:
         hang_up(child, NULL);
         break;
+    case MESSAGE_FAREWELL:
+        hang_up(child, wire_name(frame_body(frame), "why"));
+        break;
     case MESSAGE_BEAT:
         break;
     default:

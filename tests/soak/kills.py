@@ -163,6 +163,9 @@ class Launch:
     def judge(self, status, is_struck, output, errors):
         if status is None:
             return "it hangs"
+        # A library may notice a dead peer, and abort, before the kernel has told the agent of it.
+        if is_struck and self.victim == "rank" and status > 0 and "called MPI_Abort" in errors:
+            return None
         if status not in self.allowed(is_struck):
             return f"status {status} is none of {sorted(self.allowed(is_struck))}"
         due = self.lines if status == 0 else [line for line in self.lines if line.startswith("rank")][-1:]

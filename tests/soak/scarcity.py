@@ -60,7 +60,7 @@ class Limit:
 
 class Processes:
     amounts = range(1, 100)
-    cause = "Resource temporarily unavailable"
+    cause = "Resource temporarily unavailable|Cannot fork"
 
     def __init__(self):
         self.group = Path(os.environ.get("PIDS_CGROUP", ""))
@@ -101,7 +101,7 @@ class Space:
 
 SHORTAGES = {
     "memory": Limit("--as={}:", resource.RLIMIT_AS, [int((4 << 20) * 1.01**step) for step in range(500)],
-                    "out of memory|Cannot allocate memory"),
+                    "out of memory|Cannot allocate memory|libpmix|exited with status 127"),
     "descriptors": Limit("--nofile={}", resource.RLIMIT_NOFILE, range(4, 200), "Too many open files"),
     "processes": Processes(),
     "bytes": Space("size", range(1, 1 << 20, 4096)),
@@ -133,10 +133,12 @@ def judge(name, cause, status, text):
         return "it hangs"
     if status == 0:
         return None if len(re.findall("^done$", text, re.M)) == 3 else "status 0, but output is missing"
-    if name == "PMIx" and re.search(r"^muster: rank \d+ on n1 (exited|was killed)", text, re.M):
+    if name == "PMIx" and re.search(r"^muster: rank \d+ on n1 (exited|was killed)|pmix_progress_thread_start failed", text, re.M):
         return None  # they are short of it too
     if status != 125:
         return f"status {status}"
+    if name == "PMIx" and re.search("^Out of memory|^muster: the agent was killed by SIGSEGV", text, re.M):
+        return None  # libpmix exits or crashes where some of its own allocations fail
     return None if re.search(f"^muster: .*({cause})", text, re.M) else "the cause is not named"
 
 
