@@ -1,7 +1,7 @@
 #include "base/env.h"
 
-#include <stdlib.h>
 #include <jansson.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -51,9 +51,8 @@ void env_set(struct strv *env, const char *name, const char *format, ...)
 }
 
 enum {
-FEW_ENTRIES = 32 /* for more, an index of the names pays */
+    FEW_ENTRIES = 32 /* for more, an index of the names pays */
 };
-
 
 void env_merge(struct strv *env, const struct strv *entries)
 {
@@ -64,7 +63,8 @@ void env_merge(struct strv *env, const struct strv *entries)
     }
     json_t *places = json_object();
     for (size_t i = env->count; i-- > 0;)
-        json_object_setn_new_nocheck(places, env->items[i], strcspn(env->items[i], "="), json_integer((json_int_t)i));
+        json_object_setn_new_nocheck(places, env->items[i], strcspn(env->items[i], "="),
+                                     json_integer((json_int_t)i));
     for (size_t i = 0; i < entries->count; i++) {
         const char *entry = entries->items[i];
         const json_t *place = json_object_getn(places, entry, strcspn(entry, "="));
@@ -73,7 +73,8 @@ void env_merge(struct strv *env, const struct strv *entries)
             free(env->items[json_integer_value(place)]);
             env->items[json_integer_value(place)] = xstrdup(entry);
         } else {
-            json_object_setn_new_nocheck(places, entry, strcspn(entry, "="), json_integer((json_int_t)env->count));
+            json_object_setn_new_nocheck(places, entry, strcspn(entry, "="),
+                                         json_integer((json_int_t)env->count));
             strv_add(env, entry);
         }
     }

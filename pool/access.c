@@ -16,7 +16,7 @@
 static const struct rule {
     enum pool_message type;
     const char *jobs; /* the member that names jobs, which must be the caller's; or NULL */
-    bool joins;       /* it runs as the job's user, or speaks for the job: not even for administrators */
+    bool joins; /* it runs as the job's user, or speaks for the job: not even for administrators */
 } rules[] = {
     {POOL_SUBMIT},
     {POOL_ESTIMATE},
@@ -37,13 +37,37 @@ static const struct rule {
 
 /* What a shared queue needs. The rest of another's row becomes null. */
 static const char *const shown[] = {
-    "id", "cluster", "name", "state", "user", "uid", "account", "partition", "reservation", "priority", "submit_time", "begin", "expected_start_time", "start_time", "end_time", "time_limit", "nodes", "node_count", "ranks", "cores", "gpus", "memory_bytes", "cause", "why",
+    "id",
+    "cluster",
+    "name",
+    "state",
+    "user",
+    "uid",
+    "account",
+    "partition",
+    "reservation",
+    "priority",
+    "submit_time",
+    "begin",
+    "expected_start_time",
+    "start_time",
+    "end_time",
+    "time_limit",
+    "nodes",
+    "node_count",
+    "ranks",
+    "cores",
+    "gpus",
+    "memory_bytes",
+    "cause",
+    "why",
 };
 
 bool access_is_administrator(struct pool *pool, uid_t uid)
 {
     return !pool->cluster || uid == 0 || uid == geteuid() ||
-           people_among(requests_people(pool->requests), uid, &scheduler_config(pool->scheduler)->administrators);
+           people_among(requests_people(pool->requests), uid,
+                        &scheduler_config(pool->scheduler)->administrators);
 }
 
 bool access_owns(const struct pool *pool, uid_t caller, uid_t owner)
@@ -59,7 +83,9 @@ static int check_number(struct pool *pool, uid_t caller, int64_t number, struct 
     int64_t owner = job ? job->uid : caller;
 
     if (!job) {
-        json_t *rows = store_read(pool->store, "SELECT uid FROM jobs WHERE number = :number LIMIT 1", id_to_row(id), error);
+        json_t *rows =
+            store_read(pool->store, "SELECT uid FROM jobs WHERE number = :number LIMIT 1",
+                       id_to_row(id), error);
 
         if (!rows)
             return -1;
@@ -67,7 +93,9 @@ static int check_number(struct pool *pool, uid_t caller, int64_t number, struct 
             owner = wire_int64(json_array_get(rows, 0), "uid");
         json_decref(rows);
     }
-    return owner == caller ? 0 : error_set(error, "permission denied: job %lld belongs to another user", (long long)number);
+    return owner == caller ? 0
+                           : error_set(error, "permission denied: job %lld belongs to another user",
+                                       (long long)number);
 }
 
 /* Every form of ID starts with its job's number. */
@@ -98,8 +126,10 @@ static int check_users(struct pool *pool, const struct call *call, struct error 
 
     wire_to_strv(json_object_get(call_body(call), "users"), &users);
     for (size_t i = 0; result == 0 && i < users.count; i++)
-        if (!people_among(requests_people(pool->requests), call_uid(call), &(struct config_people){{&users.items[i], 1}}))
-            result = error_set(error, "permission denied: the jobs of '%.100s' are not yours", users.items[i]);
+        if (!people_among(requests_people(pool->requests), call_uid(call),
+                          &(struct config_people){{&users.items[i], 1}}))
+            result = error_set(error, "permission denied: the jobs of '%.100s' are not yours",
+                               users.items[i]);
     strv_release(&users);
     return result;
 }
@@ -118,7 +148,8 @@ int access_check(struct pool *pool, const struct call *call, struct error *error
     if (!(rule && rule->joins) && access_is_administrator(pool, call_uid(call)))
         return 0;
     if (!rule)
-        return error_set(error, "permission denied: that is for the administrators of %s", pool->cluster);
+        return error_set(error, "permission denied: that is for the administrators of %s",
+                         pool->cluster);
     if (check_users(pool, call, error) < 0)
         return -1;
     return check_jobs(pool, call_uid(call), json_object_get(call_body(call), rule->jobs), error);
@@ -134,7 +165,8 @@ static bool is_shown(const char *key)
 
 bool access_veil(struct pool *pool, uid_t caller, json_t *row)
 {
-    if (access_owns(pool, caller, (uid_t)wire_int64(row, "uid")) || access_is_administrator(pool, caller))
+    if (access_owns(pool, caller, (uid_t)wire_int64(row, "uid")) ||
+        access_is_administrator(pool, caller))
         return true;
     for (void *at = json_object_iter(row); at; at = json_object_iter_next(row, at))
         if (!is_shown(json_object_iter_key(at)))

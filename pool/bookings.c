@@ -100,7 +100,9 @@ static int commit(struct pool *pool, struct error *error)
 int bookings_add(struct pool *pool, struct call *call, struct error *error)
 {
     struct config_people allowed = people_from_json(call_body(call));
-    json_t *row = people_check(&allowed, error) < 0 ? NULL : scheduler_reserve(pool->scheduler, call_body(call), ev_time(), error);
+    json_t *row = people_check(&allowed, error) < 0
+                      ? NULL
+                      : scheduler_reserve(pool->scheduler, call_body(call), ev_time(), error);
     struct error ignored;
 
     config_release_people(&allowed);

@@ -22,7 +22,8 @@ static bool may_use(const struct job *job, const struct config_people *those)
     return admits(job, those) || access_is_administrator(job->pool, job->uid);
 }
 
-static const char *find_default_account(const struct job *job, const struct config *config, const char *user)
+static const char *find_default_account(const struct job *job, const struct config *config,
+                                        const char *user)
 {
     const char *chosen = config_user(config, user)->default_account;
 
@@ -57,7 +58,8 @@ static int settle_account(const struct job *job, json_t *terms, struct error *er
 
 int entitlement_complete(const struct job *job, json_t *terms, struct error *error)
 {
-    json_object_set_new(terms, "user", wire_from_text(people_name(requests_people(job->pool->requests), job->uid)));
+    json_object_set_new(
+        terms, "user", wire_from_text(people_name(requests_people(job->pool->requests), job->uid)));
     if (!job->parent)
         return settle_account(job, terms, error);
     json_t *above = job_terms(job->parent);
@@ -67,14 +69,16 @@ int entitlement_complete(const struct job *job, json_t *terms, struct error *err
     return 0;
 }
 
-/* Automatic partitions, and none at all, would lead around the rules of those that are configured. */
+/* Automatic partitions, and none at all, would lead around the rules of those that are configured.
+ */
 static int check_partition(const struct job *job, const json_t *terms, struct error *error)
 {
     const struct config_sections *all = &scheduler_config(job->pool->scheduler)->partitions;
     const struct config_section *partition = config_find(all, job->partition ? job->partition : "");
 
     if (partition && !admits(job, &partition->people))
-        return error_set(error, "permission denied: partition '%s' is not open to user '%s'", job->partition, wire_name(terms, "user"));
+        return error_set(error, "permission denied: partition '%s' is not open to user '%s'",
+                         job->partition, wire_name(terms, "user"));
     if (partition || !all->count || (!job->partition && *wire_name(terms, "reservation")))
         return 0;
     error_set(error, "name one of the partitions of %s:", job->pool->cluster);
@@ -86,11 +90,15 @@ static int check_partition(const struct job *job, const json_t *terms, struct er
 static int check_reservation(const struct job *job, const json_t *terms, struct error *error)
 {
     const char *name = wire_name(terms, "reservation");
-    struct config_people allowed = people_from_json(scheduler_reserved_for(job->pool->scheduler, name));
+    struct config_people allowed =
+        people_from_json(scheduler_reserved_for(job->pool->scheduler, name));
     bool is_allowed = admits(job, &allowed);
 
     config_release_people(&allowed);
-    return is_allowed ? 0 : error_set(error, "permission denied: reservation '%s' is not open to user '%s'", name, wire_name(terms, "user"));
+    return is_allowed
+               ? 0
+               : error_set(error, "permission denied: reservation '%s' is not open to user '%s'",
+                           name, wire_name(terms, "user"));
 }
 
 static int check_count(const struct job *job, const char *user, struct error *error)
@@ -100,7 +108,10 @@ static int check_count(const struct job *job, const char *user, struct error *er
     if (!most && job->pool->cluster)
         most = DEFAULT_MAX_SUBMIT_JOBS;
     if (most && jobs_count_of(job->pool->jobs, job->uid) > most)
-        return error_set(error, "user '%s' has MaxSubmitJobs=%d, and so many in the queue; an array counts as one", user, most);
+        return error_set(
+            error,
+            "user '%s' has MaxSubmitJobs=%d, and so many in the queue; an array counts as one",
+            user, most);
     return 0;
 }
 

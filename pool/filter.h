@@ -17,8 +17,8 @@ void filter_destroy(struct filter *filter);
 json_t *filter_read(struct filter *filter, struct store *store, struct error *error);
 bool filter_is_done(const struct filter *filter);
 
-/* For a walk through another database: the body, with the "numbers" of its IDs, which belongs to the
- * filter; and the tests of IDs and nodes that each row found with that has yet to pass. */
+/* For a walk through another database: the body, with the "numbers" of its IDs, which belongs to
+ * the filter; and the tests of IDs and nodes that each row found with that has yet to pass. */
 json_t *filter_values(const struct filter *filter);
 bool filter_admits(const struct filter *filter, const json_t *row);
 

@@ -64,7 +64,8 @@ int jobs_count_of(const struct jobs *jobs, uid_t uid)
 
 static void recount(struct jobs *jobs, uid_t uid, int change)
 {
-    json_object_set_new(jobs->counts, id_format((struct id){uid, ID_NONE, ID_NONE}).text, json_integer(jobs_count_of(jobs, uid) + change));
+    json_object_set_new(jobs->counts, id_format((struct id){uid, ID_NONE, ID_NONE}).text,
+                        json_integer(jobs_count_of(jobs, uid) + change));
 }
 
 void jobs_add(struct jobs *jobs, struct job *job)

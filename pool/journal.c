@@ -6,16 +6,16 @@
 
 #include "base/memory.h"
 #include "base/wire.h"
+#include "pool/central/central.h"
 #include "pool/closing.h"
 #include "pool/course.h"
 #include "pool/log.h"
 #include "pool/members.h"
-#include "pool/scripts.h"
 #include "pool/requests.h"
+#include "pool/scripts.h"
 #include "pool/store.h"
 #include "pool/tasks.h"
 #include "pool/usage.h"
-#include "pool/central/central.h"
 #include "pool/waits.h"
 
 #define RETRY_SECONDS 1.0
@@ -108,8 +108,10 @@ static void save(const struct job *job)
     if (*new_token(job)) {
         json_t *values = id_to_row(job->id);
 
-        json_object_update_new(values, json_pack("{sI ss}", "uid", (json_int_t)job->uid, "token", new_token(job)));
-        store_write(store, "INSERT OR REPLACE INTO tokens VALUES (:uid, :token, :number, :task, :step)",
+        json_object_update_new(
+            values, json_pack("{sI ss}", "uid", (json_int_t)job->uid, "token", new_token(job)));
+        store_write(store,
+                    "INSERT OR REPLACE INTO tokens VALUES (:uid, :token, :number, :task, :step)",
                     values);
     }
     if (job_has_ended(job) && job->kind != JOB_ARRAY)

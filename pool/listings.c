@@ -9,11 +9,11 @@
 #include "pool/access.h"
 #include "pool/central/central.h"
 #include "pool/central/report.h"
-#include "pool/requests.h"
 #include "pool/course.h"
 #include "pool/filter.h"
 #include "pool/jobs.h"
 #include "pool/journal.h"
+#include "pool/requests.h"
 
 #define FIRST_PAUSE 0.001
 #define LONGEST_PAUSE 0.2
@@ -33,7 +33,7 @@ struct listing {
     struct call *call;
     struct filter *filter;
     struct report *report; /* for POOL_RECORDS */
-    int64_t left; /* rows, up to the limit */
+    int64_t left;          /* rows, up to the limit */
     ev_timer turn;
     double pause;
 };
@@ -164,7 +164,8 @@ static void finish(struct listing *listing, const struct error *error)
 
 static void go_on(struct listing *listing)
 {
-    bool is_done = listing->report ? report_is_done(listing->report) : filter_is_done(listing->filter);
+    bool is_done =
+        listing->report ? report_is_done(listing->report) : filter_is_done(listing->filter);
 
     if (is_done || listing->left == 0 || call_is_abandoned(listing->call)) {
         finish(listing, NULL);
@@ -208,10 +209,12 @@ static void on_turn(struct ev_loop *loop, ev_timer *watcher, int events)
 {
     struct listing *listing = watcher->data;
 
-    requests_take_turn(listing->pool->requests, call_uid(listing->call), (struct turn){read_page, .item = listing});
+    requests_take_turn(listing->pool->requests, call_uid(listing->call),
+                       (struct turn){read_page, .item = listing});
 }
 
-static int check_count(const struct listings *listings, const struct call *call, struct error *error)
+static int check_count(const struct listings *listings, const struct call *call,
+                       struct error *error)
 {
     int type = frame_type(call_frame(call));
     int most = type == POOL_RECORDS ? MOST_REPORTS : MOST_LISTINGS, count = 0;
@@ -221,7 +224,9 @@ static int check_count(const struct listings *listings, const struct call *call,
 
         count += call_uid(other) == call_uid(call) && frame_type(call_frame(other)) == type;
     }
-    return count < most ? 0 : error_set(error, "a user can have at most %d such listings under way", most);
+    return count < most
+               ? 0
+               : error_set(error, "a user can have at most %d such listings under way", most);
 }
 
 int listings_start(struct pool *pool, struct call *call, struct error *error)
@@ -233,7 +238,8 @@ int listings_start(struct pool *pool, struct call *call, struct error *error)
     if (pool->cluster && check_count(pool->listings, call, error) < 0)
         return -1;
     struct filter *filter = filter_create(call_body(call), type == POOL_QUEUE, error);
-    if (!filter || (type == POOL_RECORDS && !(report = report_create(requests_central(pool->requests), filter, error)))) {
+    if (!filter || (type == POOL_RECORDS &&
+                    !(report = report_create(requests_central(pool->requests), filter, error)))) {
         filter_destroy(filter);
         return -1;
     }

@@ -1,4 +1,5 @@
-/* POOL_QUEUE, POOL_ACCT and POOL_RECORDS, sent a page at a time, and no faster than their clients read. */
+/* POOL_QUEUE, POOL_ACCT and POOL_RECORDS, sent a page at a time, and no faster than their clients
+ * read. */
 #pragma once
 
 #include "pool/client.h"

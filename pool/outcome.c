@@ -31,7 +31,8 @@ static void keep_number(json_t *outcome, const json_t *told, const char *name, d
 {
     json_t *number = json_object_get(told, name);
 
-    if (json_is_number(number) && json_number_value(number) >= 0 && json_number_value(number) <= most)
+    if (json_is_number(number) && json_number_value(number) >= 0 &&
+        json_number_value(number) <= most)
         json_object_set(outcome, name, number);
 }
 

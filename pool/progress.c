@@ -102,7 +102,8 @@ static int64_t find_namesake(void *context)
 {
     const struct job *job = context;
     json_t *terms = job_terms(job);
-    json_t *values = json_pack("{sI ss sI}", "number", (json_int_t)job->id.number, "name", wire_name(terms, "name"), "uid", (json_int_t)job->uid);
+    json_t *values = json_pack("{sI ss sI}", "number", (json_int_t)job->id.number, "name",
+                               wire_name(terms, "name"), "uid", (json_int_t)job->uid);
 
     json_decref(terms);
     return store_read_number(job->pool->store,

@@ -3,6 +3,7 @@ TEST_LIBS = $(CMOCKA_LIBS)
 # The slowest come first, for a parallel run.
 system_tests = \
 	tests/faults.bats \
+	tests/soak.bats \
 	tests/hosts_mpi.bats \
 	tests/mpi.bats \
 	tests/slurm.bats \
@@ -38,7 +39,7 @@ LOG_COMPILER = $(abs_srcdir)/tests/run-test
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 
 EXTRA_DIST += $(guest_tests) $(system_tests) tests/guest tests/helpers.bash tests/run-test tests/unit/unit.h \
-	tests/programs tests/tools
+	tests/programs tests/soak tests/tools
 
 clean-local:
 	rm -rf tests/built

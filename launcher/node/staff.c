@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/channel.h"
@@ -119,7 +120,9 @@ static void bury(struct hand *hand)
     char *end =
         hand->room ? xstrdup("was killed or stopped") : process_describe_end(hand->process.rstatus);
     char *reason = xasprintf("the process that watched over it %s", end);
-    json_t *outcome = task_unknown_outcome(STATUS_SIGNAL + SIGKILL, reason, hand->began);
+    bool has_given_up = !hand->room && WIFEXITED(hand->process.rstatus);
+    json_t *outcome = task_unknown_outcome(has_given_up ? STATUS_ERROR : STATUS_SIGNAL + SIGKILL,
+                                           reason, hand->began);
 
     destroy_hand(hand);
     report_failure(staff, order, answers, outcome);

@@ -16,11 +16,14 @@ struct central;
 struct central *central_create(struct pool *pool);
 void central_destroy(struct central *central);
 
-/* Checks the settings, and reads the password for the caller to free. Without a file that is NULL. */
-int central_read_password(const struct pool *pool, const struct config_database *settings, char **password, struct error *error);
+/* Checks the settings, and reads the password for the caller to free. Without a file that is NULL.
+ */
+int central_read_password(const struct pool *pool, const struct config_database *settings,
+                          char **password, struct error *error);
 
 /* Borrows the settings until the next call, and takes the password. */
-void central_configure(struct central *central, const struct config_database *settings, char *password);
+void central_configure(struct central *central, const struct config_database *settings,
+                       char *password);
 
 /* Within the store's transaction: this job has ended. */
 void central_note(struct central *central, struct id id);

@@ -124,7 +124,8 @@ static int hire(struct clerk *clerk, struct error *error)
     } else {
         ev_child_init(&clerk->process, on_reaped, pid, 0);
         reaper_start(clerk->loop, &clerk->process);
-        clerk->channel = channel_create(clerk->loop, ends[0], ends[0], (struct channel_owner){on_answer, on_closed, clerk});
+        clerk->channel = channel_create(clerk->loop, ends[0], ends[0],
+                                        (struct channel_owner){on_answer, on_closed, clerk});
     }
     close(ends[1]);
     return pid < 0 ? -1 : 0;
@@ -176,7 +177,8 @@ void clerk_destroy(struct clerk *clerk)
     free(clerk);
 }
 
-void clerk_configure(struct clerk *clerk, const struct config_database *settings, const char *password)
+void clerk_configure(struct clerk *clerk, const struct config_database *settings,
+                     const char *password)
 {
     clerk->settings = settings;
     clerk->password = password;
@@ -184,7 +186,8 @@ void clerk_configure(struct clerk *clerk, const struct config_database *settings
     ev_timer_start(clerk->loop, &clerk->next);
 }
 
-void clerk_ask(struct clerk *clerk, const char *sql, json_t *parameter, clerk_done_fn *done, void *context)
+void clerk_ask(struct clerk *clerk, const char *sql, json_t *parameter, clerk_done_fn *done,
+               void *context)
 {
     struct errand *errand = xmalloc(sizeof *errand);
     json_t *body = json_pack("{ss so}", "sql", sql, "parameter", parameter);

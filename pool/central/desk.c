@@ -59,7 +59,8 @@ static int call_up(struct desk *desk, struct error *error)
     return desk->postgres ? 0 : -1;
 }
 
-/* A connection that was kept may have broken meanwhile, so a failure on one is tried on a new one. */
+/* A connection that was kept may have broken meanwhile, so a failure on one is tried on a new one.
+ */
 static char *run(struct desk *desk, const char *sql, const char *parameter, struct error *error)
 {
     char *text = desk->postgres ? postgres_run(desk->postgres, sql, parameter, error) : NULL;
@@ -85,7 +86,9 @@ static json_t *answer(struct desk *desk, json_t *errand)
     free(text);
     free(parameter);
     recode(value, to_wire);
-    return value ? json_pack("{so}", "value", value) : json_pack("{so sb}", "error", wire_from_text(error.text), "unreachable", !desk->postgres);
+    return value ? json_pack("{so}", "value", value)
+                 : json_pack("{so sb}", "error", wire_from_text(error.text), "unreachable",
+                             !desk->postgres);
 }
 
 static struct frame *receive(int fd)

@@ -35,7 +35,8 @@ static void add_jobs(struct buffer *text, struct pool *pool)
     add_by_state(text, "jobs", "running", jobs.running);
     introduce(text, "jobs_ended_total", "counter", "Jobs and tasks that have ended.");
     for (enum job_state state = JOB_COMPLETED; state < JOB_STATES; state++)
-        add_by_state(text, "jobs_ended_total", job_state_name(state), journal_count_ended(pool->journal, state));
+        add_by_state(text, "jobs_ended_total", job_state_name(state),
+                     journal_count_ended(pool->journal, state));
 }
 
 static void add_node_states(struct buffer *text, const json_t *nodes)
@@ -52,7 +53,8 @@ static void add_node_states(struct buffer *text, const json_t *nodes)
     }
 }
 
-static void add_resource(struct buffer *text, const json_t *nodes, const char *name, const char *free_name)
+static void add_resource(struct buffer *text, const json_t *nodes, const char *name,
+                         const char *free_name)
 {
     int64_t used = 0, idle = 0, absent = 0;
 
@@ -77,15 +79,18 @@ char *figures_write(struct pool *pool)
     struct buffer text = {0};
 
     add_gauge(&text, "start_time_seconds", "When musterd started.", (int64_t)pool->since);
-    add_gauge(&text, "state_writable", "Whether its state can be stored.", !journal_trouble(pool->journal));
+    add_gauge(&text, "state_writable", "Whether its state can be stored.",
+              !journal_trouble(pool->journal));
     add_jobs(&text, pool);
     add_node_states(&text, nodes);
     add_resource(&text, nodes, "cores", "free_cores");
     add_resource(&text, nodes, "gpus", "free_gpus");
     add_resource(&text, nodes, "memory_bytes", "free_memory_bytes");
     if (json_is_object(database)) {
-        add_gauge(&text, "database_up", "Whether the central database works.", wire_bool(database, "up"));
-        add_gauge(&text, "database_unsent_records", "Records that wait for it.", wire_int64(database, "unsent"));
+        add_gauge(&text, "database_up", "Whether the central database works.",
+                  wire_bool(database, "up"));
+        add_gauge(&text, "database_unsent_records", "Records that wait for it.",
+                  wire_int64(database, "unsent"));
     }
     json_decref(database);
     json_decref(nodes);

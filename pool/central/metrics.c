@@ -64,7 +64,8 @@ static bool starts_with(const char *text, const char *start)
 /* The answer is far smaller than a socket's buffer. */
 static void answer(struct visit *visit)
 {
-    bool is_known = starts_with(visit->request, "GET /metrics ") || starts_with(visit->request, "GET /metrics?");
+    bool is_known = starts_with(visit->request, "GET /metrics ") ||
+                    starts_with(visit->request, "GET /metrics?");
     const char *text = is_known ? current_text(visit->metrics) : "There is only /metrics.\n";
     char *reply = xasprintf("HTTP/1.1 %s\r\nContent-Type: text/plain; version=0.0.4\r\n"
                             "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
@@ -132,13 +133,16 @@ static void stop_listening(struct metrics *metrics)
 
 static int open_port(const char *address, const char *port, struct error *error)
 {
-    struct addrinfo wanted = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM}, *found;
+    struct addrinfo wanted = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV,
+                              .ai_socktype = SOCK_STREAM},
+                    *found;
 
     if (getaddrinfo(address, port, &wanted, &found) != 0)
         return error_set(error, "[metrics]: '%s' is not an IP address", address);
     int fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 || bind(fd, found->ai_addr, found->ai_addrlen) < 0 || listen(fd, MOST_VISITS) < 0) {
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
+        bind(fd, found->ai_addr, found->ai_addrlen) < 0 || listen(fd, MOST_VISITS) < 0) {
         error_system(error, "[metrics]: cannot listen on %s, port %s", address, port);
         if (fd >= 0)
             close(fd);

@@ -40,7 +40,9 @@ static int load_library(struct postgres *postgres, struct error *error)
 {
     void *library = dlopen(LIBRARY, RTLD_NOW);
 
-    if (library && FIND(PQconnectdbParams) && FIND(PQstatus) && FIND(PQerrorMessage) && FIND(PQparameterStatus) && FIND(PQexec) && FIND(PQexecParams) && FIND(PQresultStatus) && FIND(PQntuples) && FIND(PQgetvalue) && FIND(PQclear) && FIND(PQfinish))
+    if (library && FIND(PQconnectdbParams) && FIND(PQstatus) && FIND(PQerrorMessage) &&
+        FIND(PQparameterStatus) && FIND(PQexec) && FIND(PQexecParams) && FIND(PQresultStatus) &&
+        FIND(PQntuples) && FIND(PQgetvalue) && FIND(PQclear) && FIND(PQfinish))
         return 0;
     return error_set(error, "cannot load libpq: %s", dlerror());
 }
@@ -53,7 +55,8 @@ static int explain(const struct postgres *postgres, struct error *error)
     return error_set(error, "%.*s", (int)strcspn(text, "\n"), text);
 }
 
-static int connect_to(struct postgres *postgres, const struct config_database *settings, const char *password, struct error *error)
+static int connect_to(struct postgres *postgres, const struct config_database *settings,
+                      const char *password, struct error *error)
 {
     const char *mode = settings->ssl_mode ? settings->ssl_mode : "require";
     /* Or libpq would hand the password itself to whoever answers on the port and asks for it. */
@@ -87,7 +90,8 @@ static int connect_to(struct postgres *postgres, const struct config_database *s
     return 0;
 }
 
-struct postgres *postgres_open(const struct config_database *settings, const char *password, struct error *error)
+struct postgres *postgres_open(const struct config_database *settings, const char *password,
+                               struct error *error)
 {
     struct postgres *postgres = xcalloc(1, sizeof *postgres);
 
@@ -109,9 +113,12 @@ bool postgres_is_connected(const struct postgres *postgres)
     return postgres->PQstatus(postgres->connection) == CONNECTION_OK;
 }
 
-char *postgres_run(struct postgres *postgres, const char *sql, const char *parameter, struct error *error)
+char *postgres_run(struct postgres *postgres, const char *sql, const char *parameter,
+                   struct error *error)
 {
-    PGresult *result = parameter ? postgres->PQexecParams(postgres->connection, sql, 1, NULL, &parameter, NULL, NULL, 0) : postgres->PQexec(postgres->connection, sql);
+    PGresult *result = parameter ? postgres->PQexecParams(postgres->connection, sql, 1, NULL,
+                                                          &parameter, NULL, NULL, 0)
+                                 : postgres->PQexec(postgres->connection, sql);
     ExecStatusType status = postgres->PQresultStatus(result);
     char *value = NULL;
 
@@ -127,10 +134,12 @@ char *postgres_run(struct postgres *postgres, const char *sql, const char *param
 
 int postgres_check_build(struct error *error)
 {
-    return error_set(error, "this Muster was built without libpq, which the central database needs");
+    return error_set(error,
+                     "this Muster was built without libpq, which the central database needs");
 }
 
-struct postgres *postgres_open(const struct config_database *settings, const char *password, struct error *error)
+struct postgres *postgres_open(const struct config_database *settings, const char *password,
+                               struct error *error)
 {
     postgres_check_build(error);
     return NULL;
@@ -145,7 +154,8 @@ bool postgres_is_connected(const struct postgres *postgres)
     return false;
 }
 
-char *postgres_run(struct postgres *postgres, const char *sql, const char *parameter, struct error *error)
+char *postgres_run(struct postgres *postgres, const char *sql, const char *parameter,
+                   struct error *error)
 {
     postgres_check_build(error);
     return NULL;

@@ -10,11 +10,13 @@ struct postgres;
 int postgres_check_build(struct error *error);
 
 /* `password` may be NULL. */
-struct postgres *postgres_open(const struct config_database *settings, const char *password, struct error *error);
+struct postgres *postgres_open(const struct config_database *settings, const char *password,
+                               struct error *error);
 void postgres_close(struct postgres *postgres);
 
 bool postgres_is_connected(const struct postgres *postgres);
 
 /* Runs a statement with one parameter, or given NULL any number without. Returns the first value of
  * the last one's first row, or "", for the caller to free. */
-char *postgres_run(struct postgres *postgres, const char *sql, const char *parameter, struct error *error);
+char *postgres_run(struct postgres *postgres, const char *sql, const char *parameter,
+                   struct error *error);

@@ -7,7 +7,8 @@
 struct report;
 
 /* Borrows the filter. Fails without a database. */
-struct report *report_create(struct central *central, const struct filter *filter, struct error *error);
+struct report *report_create(struct central *central, const struct filter *filter,
+                             struct error *error);
 void report_destroy(struct report *report);
 
 /* `done` gets the next few rows, as those of filter_read() with a "cluster". It may destroy the

@@ -5,11 +5,11 @@
 #include "base/memory.h"
 
 /* The lock's number is "muster" in ASCII. A controller that is lost does not keep it for long. */
-#define OPENING \
-    "SET client_min_messages = error; SET statement_timeout = '20s';" \
-    "SET idle_in_transaction_session_timeout = '10s'; SET synchronous_commit = on;" \
-    "SET extra_float_digits = 3; SET jit = off;" \
-    "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(120351215609202);" \
+#define OPENING                                                                                    \
+    "SET client_min_messages = error; SET statement_timeout = '20s';"                              \
+    "SET idle_in_transaction_session_timeout = '10s'; SET synchronous_commit = on;"                \
+    "SET extra_float_digits = 3; SET jit = off;"                                                   \
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(120351215609202);"         \
     "SELECT count(*) FROM pg_tables WHERE schemaname = 'muster' AND tablename = 'version'"
 
 /* Never change a released entry: add one. */
@@ -19,7 +19,8 @@ static const char *const upgrades[] = {
     "INSERT INTO muster.version VALUES (0);"
     "CREATE TABLE muster.clusters (name text PRIMARY KEY, address text NOT NULL,"
     " port integer NOT NULL, controller_user text NOT NULL, registered timestamptz NOT NULL);"
-    "CREATE TABLE muster.jobs (cluster text COLLATE \"C\", number bigint, task integer, step integer,"
+    "CREATE TABLE muster.jobs (cluster text COLLATE \"C\", number bigint, task integer, step "
+    "integer,"
     " tasks text, name text NOT NULL, state text NOT NULL, uid bigint NOT NULL, user_name text,"
     " account text, partition text, reservation text, priority integer, comment text,"
     " directory text, command text, output text, error text, dependency text,"
@@ -50,9 +51,13 @@ int tables_prepare(struct postgres *postgres, struct error *error)
     int version = exists > 0 ? run(postgres, "SELECT version FROM muster.version", error) : exists;
 
     if (version > (int)LENGTH(upgrades))
-        return error_set(error, "it is from a newer Muster: its schema has version %d, and this one knows only up to %zu", version, LENGTH(upgrades));
+        return error_set(error,
+                         "it is from a newer Muster: its schema has version %d, and this one knows "
+                         "only up to %zu",
+                         version, LENGTH(upgrades));
     while (version >= 0 && version < (int)LENGTH(upgrades)) {
-        char *sql = xasprintf("%s UPDATE muster.version SET version = %d RETURNING version", upgrades[version], version + 1);
+        char *sql = xasprintf("%s UPDATE muster.version SET version = %d RETURNING version",
+                              upgrades[version], version + 1);
 
         version = run(postgres, sql, error);
         free(sql);

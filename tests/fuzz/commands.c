@@ -13,7 +13,8 @@
 
 static const char jobs[] =
     "[{\"id\":\"1_2\",\"name\":\"n\",\"state\":\"running\",\"user\":\"root\",\"uid\":0,"
-    "\"partition\":\"p\",\"account\":\"a\",\"directory\":\"/d\",\"command\":\"c\",\"output\":\"%j\","
+    "\"partition\":\"p\",\"account\":\"a\",\"directory\":\"/"
+    "d\",\"command\":\"c\",\"output\":\"%j\","
     "\"submit_time\":1.7e9,\"start_time\":1.7e9,\"time_limit\":60,\"nodes\":\"n[1-2]\","
     "\"node_count\":2,\"ranks\":4,\"cores\":8,\"gpus\":2,\"memory_bytes\":1048576,\"attempts\":1},"
     "{\"id\":\"2_[1-3]\",\"state\":\"pending\",\"cause\":\"resources\",\"why\":\"w\"},"
@@ -89,14 +90,29 @@ static const struct command {
     int (*run)(int argc, char **argv);
     bool only_parses; /* it gets no word but --NAME=VALUE, and then --help */
 } commands[] = {
-    {"run", command_run},         {"batch", command_batch},       {"queue", command_queue},
-    {"wait", command_wait},       {"cancel", command_cancel},     {"nodes", command_nodes},
-    {"reserve", command_reserve}, {"acct", command_acct},         {"srun", command_srun},
-    {"salloc", command_salloc},   {"sbatch", command_sbatch},     {"squeue", command_squeue},
-    {"scancel", command_scancel}, {"sinfo", command_sinfo},       {"sacct", command_sacct},
-    {"poe", command_poe},         {"scontrol", command_scontrol}, {"mpirun", command_mpirun},
-    {"mpiexec", command_mpirun},  {"farm", command_farm, true},   {"doctor", command_doctor, true},
-    {"top", command_top, true},   {"stacks", command_stacks, true},
+    {"run", command_run},
+    {"batch", command_batch},
+    {"queue", command_queue},
+    {"wait", command_wait},
+    {"cancel", command_cancel},
+    {"nodes", command_nodes},
+    {"reserve", command_reserve},
+    {"acct", command_acct},
+    {"srun", command_srun},
+    {"salloc", command_salloc},
+    {"sbatch", command_sbatch},
+    {"squeue", command_squeue},
+    {"scancel", command_scancel},
+    {"sinfo", command_sinfo},
+    {"sacct", command_sacct},
+    {"poe", command_poe},
+    {"scontrol", command_scontrol},
+    {"mpirun", command_mpirun},
+    {"mpiexec", command_mpirun},
+    {"farm", command_farm, true},
+    {"doctor", command_doctor, true},
+    {"top", command_top, true},
+    {"stacks", command_stacks, true},
 };
 
 static void perform(const struct command *command, char **words)
@@ -119,7 +135,8 @@ static void perform(const struct command *command, char **words)
 
 static bool is_setting(const char *word)
 {
-    static const char *const starts[] = {"S", "MP", "OMPI_", "PRTE_", "HYDRA_", "MUSTER_N", "MUSTER_ALLOCATION="};
+    static const char *const starts[] = {
+        "S", "MP", "OMPI_", "PRTE_", "HYDRA_", "MUSTER_N", "MUSTER_ALLOCATION="};
 
     for (size_t i = 0; strchr(word, '=') && i < LENGTH(starts); i++)
         if (strncmp(word, starts[i], strlen(starts[i])) == 0)

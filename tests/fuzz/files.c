@@ -1,4 +1,5 @@
-/* The files that no command line of ./commands names: a word for the kind, a space, and the content.
+/* The files that no command line of ./commands names: a word for the kind, a space, and the
+ * content.
  */
 
 #include "alloc/site.h"
@@ -21,7 +22,8 @@ static void read_configuration(void)
         require(config_user(config, config->users.items[i].name) == &config->users.items[i]);
     config_destroy(config);
     struct charter *charter = charter_load(PATH, &error);
-    require(charter ? charter->port > 0 && *charter->state == '/' : strstr(error.text, PATH) != NULL);
+    require(charter ? charter->port > 0 && *charter->state == '/'
+                    : strstr(error.text, PATH) != NULL);
     charter_destroy(charter);
 }
 
@@ -65,7 +67,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     static const struct {
         const char *word;
         void (*read)(void);
-    } kinds[] = {{"ini", read_configuration}, {"list", read_list}, {"record", read_record}, {"nodes", read_nodes}};
+    } kinds[] = {{"ini", read_configuration},
+                 {"list", read_list},
+                 {"record", read_record},
+                 {"nodes", read_nodes}};
     char *whole = xstrndup((const char *)bytes, size);
     const char *text = whole;
 

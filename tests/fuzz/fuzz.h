@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 #define require(condition)                                                                         \
     do {                                                                                           \
         if (!(condition)) {                                                                        \
-            __sanitizer_report_error_summary("expected " #condition);               \
+            __sanitizer_report_error_summary("expected " #condition);                              \
             abort();                                                                               \
         }                                                                                          \
     } while (0)

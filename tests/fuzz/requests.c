@@ -81,8 +81,7 @@ static struct pool *find_pool(void)
     struct error error;
 
     if (inputs++ % INPUTS_FOR_A_POOL == 0) {
-        struct manager_options options = {
-            .folder = "pool", .hosts = "made-up", .is_private = true};
+        struct manager_options options = {.folder = "pool", .hosts = "made-up", .is_private = true};
 
         end_pool();
         file_make_parents("pool/pool.ini");
@@ -121,7 +120,8 @@ static void scrape(struct pool *pool, const uint8_t *bytes, size_t size)
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     char reply[16] = "";
 
-    require(metrics_configure(metrics, &(struct config){.metrics_port = "0"}, &(struct error){0}) == 0);
+    require(metrics_configure(metrics, &(struct config){.metrics_port = "0"}, &(struct error){0}) ==
+            0);
     getsockname(last_listener, (struct sockaddr *)&address, &(socklen_t){sizeof address});
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
     require(__real_connect(fd, (struct sockaddr *)&address, sizeof address) == 0);

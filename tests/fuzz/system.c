@@ -1,6 +1,6 @@
 /* What the kernel and the linker write. A first word chooses the readers. Behind `program` comes an
- * ELF file or a script, which is read as a core file too. Behind the others comes the end of a file's
- * path, a space, and what that file holds on a made-up node; a form feed begins another. */
+ * ELF file or a script, which is read as a core file too. Behind the others comes the end of a
+ * file's path, a space, and what that file holds on a made-up node; a form feed begins another. */
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -178,13 +178,15 @@ static void read_power(void)
     energy_joules(energy);
     energy_destroy(energy);
     frequency_read(0);
-    frequency_apply(frequency, hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, 0)->cpuset, &(struct error){0});
+    frequency_apply(frequency, hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, 0)->cpuset,
+                    &(struct error){0});
     frequency_destroy(frequency);
 }
 
 static void read_processes(void)
 {
-    struct node node = {.loop = loop, .name = "n", .hardware = &(struct hardware){.topology = topology}};
+    struct node node = {
+        .loop = loop, .name = "n", .hardware = &(struct hardware){.topology = topology}};
     struct subject subject = {0};
 
     family_inspect(1, &subject.process);
@@ -200,8 +202,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     static const struct {
         const char *word;
         void (*read)(void);
-    } kinds[] = {{"devices", read_devices}, {"adapters", read_adapters}, {"limits", read_limits},
-                 {"power", read_power}, {"processes", read_processes}};
+    } kinds[] = {{"devices", read_devices},
+                 {"adapters", read_adapters},
+                 {"limits", read_limits},
+                 {"power", read_power},
+                 {"processes", read_processes}};
     char *whole = xstrndup((const char *)bytes, size);
     const char *text = whole;
 

@@ -118,7 +118,8 @@ static void read_pattern(const char *text)
     if (pattern_check_batch(text, &error) == 0)
         free(pattern_expand(text, (struct pattern_values){"12_3", "n1", 1, 2, "name"}));
     if (label_check(text, &error) == 0) {
-        struct frame *output = frame_create(1, 0, 0, json_pack("{si si}", "rank", 7, "fd", 1), "a\nb", 3);
+        struct frame *output =
+            frame_create(1, 0, 0, json_pack("{si si}", "rank", 7, "fd", 1), "a\nb", 3);
         struct buffer out = {0};
 
         label_append(&(struct label_state){0}, text, 2, output, &out);
@@ -234,11 +235,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         const char *word;
         void (*read)(const char *text);
     } kinds[] = {
-        {"quantity", read_quantity}, {"moment", read_moment},   {"wishes", read_wishes},
-        {"indexes", read_indexes},   {"network", read_network}, {"windows", read_windows},
-        {"speed", read_speed},       {"pattern", read_pattern}, {"id", read_id},
+        {"quantity", read_quantity}, {"moment", read_moment},    {"wishes", read_wishes},
+        {"indexes", read_indexes},   {"network", read_network},  {"windows", read_windows},
+        {"speed", read_speed},       {"pattern", read_pattern},  {"id", read_id},
         {"array", read_array},       {"after", read_dependency}, {"words", read_words},
-        {"card", read_card},         {"visible", read_visible}, {"allocation", read_allocation},
+        {"card", read_card},         {"visible", read_visible},  {"allocation", read_allocation},
     };
     char *whole = xstrndup((const char *)bytes, size);
     const char *text = whole;

@@ -47,10 +47,10 @@ def send(pid, number):
         os.kill(pid, number)
 
 
-def muster(*words, **options):
-    return subprocess.run(
-        ["muster", *words], check=True, stdout=subprocess.PIPE, timeout=10 * PATIENCE, **options
-    ).stdout
+def muster(*words):
+    done = subprocess.run(["muster", *words], capture_output=True, timeout=10 * PATIENCE, check=False)
+    assert done.returncode == 0, done
+    return done.stdout
 
 
 def listing(command):
@@ -100,7 +100,7 @@ class Bed:
         """One with 8 cores on a host, whose lasting processes and ports do not count as left."""
         cores = os.environ["HWLOC_SYNTHETIC"] = "pack:1 core:8 pu:1"
         rsh = self.remote_shell("pool-rsh", f"export HWLOC_SYNTHETIC='{cores}'")
-        muster("pool", "start", "--hosts", ",".join(hosts), "--rsh", rsh, stderr=subprocess.DEVNULL)
+        muster("pool", "start", "--hosts", ",".join(hosts), "--rsh", rsh)
         lasting = set(self.leftovers())
         self.before |= lasting
         try:

@@ -1,7 +1,7 @@
 """usage: growth.py ROUNDS
 
-Gives a pool the same mix of work again and again, and fails if its daemons grow. A round has some
-550 batch jobs, steps, listings and cancellations.
+Gives a pool the same mix of work again and again, and fails if its daemons grow by more than
+the database's cache. A round has some 550 batch jobs, steps, listings and cancellations.
 """
 
 import concurrent.futures
@@ -9,11 +9,13 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import bed
 
 WARM_UP = 3
 SLACK_KIB = 192
+CACHE_KIB = 17 << 10  # SQLite's, with its bookkeeping
 
 
 def submit(*words):
@@ -61,6 +63,11 @@ def measure():
     return sizes
 
 
+def cached():
+    """The most of the database that musterd may hold."""
+    return min(sum(path.stat().st_size for path in Path("pool").glob("*.db")) * 17 // 16 >> 10, CACHE_KIB)
+
+
 def main(rounds):
     hosts = bed.Bed()
     faults = []
@@ -71,10 +78,11 @@ def main(rounds):
             faults += hosts.clear() + bed.until_empty(lambda: bed.pool_leftovers(descriptors))
             last = measure()
             if number < WARM_UP:
-                first = last
+                first, cached_at_first = last, cached()
             print(number + 1, last, flush=True)
+    slack = {"musterd": cached() - cached_at_first}
     faults += [f"{name} has grown from {kib} to {last[name][0]} KiB"
-               for name, (kib, _) in first.items() if name in last and last[name][0] > kib + SLACK_KIB]
+               for name, (kib, _) in first.items() if name in last and last[name][0] > kib + SLACK_KIB + slack.get(name, 0)]
     print(*faults, sep="\n")
     return 1 if faults else 0
 

@@ -88,7 +88,8 @@ static void the_default_is_the_only_or_the_marked_one(void **state)
 
 static void a_flaw_in_another_section_stops_no_command(void **state)
 {
-    put("lab.ini", "words\r[pool]\rmore words\r[\xc2\xa0" "cluster]\rController = \u201chead\u201d\r"
+    put("lab.ini", "words\r[pool]\rmore words\r[\xc2\xa0"
+                   "cluster]\rController = \u201chead\u201d\r"
                    "Nodes\xc2\xa0=\xc2\xa0n1,\xc2\xa0n2\r[pool\rPort = none");
     struct charter *charter = charter_find("lab", &error);
 
@@ -102,7 +103,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_file_as_people_save_it, enter_folder, remove_folder),
-        cmocka_unit_test_setup_teardown(a_flaw_in_another_section_stops_no_command, enter_folder, remove_folder),
+        cmocka_unit_test_setup_teardown(a_flaw_in_another_section_stops_no_command, enter_folder,
+                                        remove_folder),
         cmocka_unit_test_setup_teardown(mistakes_are_named, enter_folder, remove_folder),
         cmocka_unit_test_setup_teardown(the_default_is_the_only_or_the_marked_one, enter_folder,
                                         remove_folder),

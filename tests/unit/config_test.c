@@ -97,8 +97,8 @@ static void read_many_sections(int count)
     struct buffer text = {0};
 
     for (int i = count; i > 0; i--)
-        buffer_printf(&text, "[user u%d]\n[partition p%d]\nDefault=no\n[switch s%d]\nNodes=n%d\n", i,
-                      i, i, i);
+        buffer_printf(&text, "[user u%d]\n[partition p%d]\nDefault=no\n[switch s%d]\nNodes=n%d\n",
+                      i, i, i, i);
     struct config *config = make_config(text.data, &(struct error){0});
 
     assert_string_equal(config_user(config, "u7")->name, "u7");

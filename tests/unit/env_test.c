@@ -1,6 +1,6 @@
 #include "base/env.h"
-#include "tests/unit/unit.h"
 #include "tests/unit/pace.h"
+#include "tests/unit/unit.h"
 
 #include <string.h>
 
@@ -74,7 +74,7 @@ int main(void)
         cmocka_unit_test(names_match_whole),
         cmocka_unit_test(a_new_value_keeps_its_place),
         cmocka_unit_test(patterns_remove_names_and_families),
-cmocka_unit_test(long_lists_merge_in_linear_time),
+        cmocka_unit_test(long_lists_merge_in_linear_time),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
