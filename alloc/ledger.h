@@ -65,7 +65,6 @@ json_t *ledger_own(struct ledger *ledger);
 
 /* Claims add up, so each world of a job makes its own. Clear "cpus" to start afresh. */
 void ledger_claim_cpus(struct ledger *ledger, hwloc_const_bitmap_t cpus);
-void ledger_own_cpus(const struct ledger *ledger, hwloc_bitmap_t cpus);
 
 /* The CPUs that any other launch has claimed, and how many have claimed one, by OS index. */
 hwloc_const_bitmap_t ledger_taken_cpus(const struct ledger *ledger);

@@ -60,6 +60,7 @@ libmuster_a_SOURCES += \
 	launcher/agent/crew.c launcher/agent/crew.h \
 	launcher/agent/doorway.c launcher/agent/doorway.h \
 	launcher/agent/environment.c launcher/agent/environment.h \
+	launcher/agent/executable.c launcher/agent/executable.h \
 	launcher/agent/family.c launcher/agent/family.h \
 	launcher/agent/feed.c launcher/agent/feed.h \
 	launcher/agent/hints.c launcher/agent/hints.h \

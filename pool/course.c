@@ -1,11 +1,13 @@
 #include "pool/course.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/wire.h"
+#include "launcher/protocol.h"
 #include "pool/batch.h"
 #include "pool/client.h"
 #include "pool/dependency.h"
@@ -245,6 +247,11 @@ static void complete_record(struct job *job)
 {
     json_t *outcome = job->outcome;
 
+    /* A step and its script watch the same limit, and either may notice first. */
+    if (wire_bool(job->gathered, "memory") &&
+        wire_int(outcome, "exit_status") == STATUS_SIGNAL + SIGKILL &&
+        !json_object_get(outcome, "reason"))
+        json_object_set_new(outcome, "reason", json_string("memory"));
     job->state = job->fate == JOB_PENDING ? outcome_state(outcome) : job->fate;
     if (job->reason)
         json_object_set_new(outcome, "reason", wire_from_text(job->reason));
@@ -274,6 +281,8 @@ static void report_to_parent(struct job *job)
         parent->gathered = json_object();
     if (job_is_step(job)) {
         outcome_add(parent->gathered, job->outcome);
+        if (job->state == JOB_OUT_OF_MEMORY)
+            json_object_set_new(parent->gathered, "memory", json_true());
         course_advance(parent);
         return;
     }

@@ -1,6 +1,5 @@
 #include "launcher/agent/crew.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <pty.h>
 #include <signal.h>
@@ -10,15 +9,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "alloc/card.h"
 #include "base/env.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/agent/binding.h"
 #include "launcher/agent/environment.h"
+#include "launcher/agent/executable.h"
 #include "launcher/agent/segments.h"
-#include "launcher/agent/staging.h"
 #include "launcher/agent/stream.h"
 #include "launcher/inspect/autopsy.h"
 #include "launcher/process.h"
@@ -56,13 +53,6 @@ struct start {
     int metered;
 };
 
-/* One part of the plan, as this node runs it. */
-struct program {
-    char *path;
-    const char *directory;
-    struct strv env;
-};
-
 struct crew {
     const struct crew_setting *at;
     struct plan *plan;
@@ -70,7 +60,7 @@ struct crew {
     struct service *service;
     struct pmi_server *pmi;
     struct feed *feed;
-    struct program *programs;
+    struct executable *programs;
     struct rank *ranks;
     ev_idle starter;
     int started;
@@ -127,7 +117,7 @@ static int task_of(const struct rank *rank)
 static void examine(const struct rank *rank)
 {
     struct crew *crew = rank->crew;
-    const struct program *program = &crew->programs[world_program_of(crew->world, rank->number)];
+    const struct executable *program = &crew->programs[world_program_of(crew->world, rank->number)];
 
     if (crew->autopsy_count < MOST_AUTOPSIES && autopsy_is_due(rank->process.rstatus))
         crew->autopsies[crew->autopsy_count++] = autopsy_start(
@@ -267,29 +257,6 @@ static hwloc_const_bitmap_t cpus_of(const struct crew *crew, int local_rank)
     return crew->world->cpus ? crew->world->cpus[local_rank] : crew->at->node->hardware->usable;
 }
 
-/* Sets the error for a program that errno says cannot run, and returns the job's status. */
-static int refuse_program(const char *name, bool exists, struct error *error)
-{
-    int cause = errno;
-
-    if (process_status_for(cause) == STATUS_ERROR) {
-        error_system(error, "cannot start a process");
-        return STATUS_ERROR;
-    }
-    if (cause == ENOENT && exists)
-        error_set(
-            error,
-            "cannot run %s: its interpreter is missing, or its #! line ends in a carriage return",
-            name);
-    else if (cause == ENOEXEC)
-        error_set(error,
-                  "cannot run %s: it is no program for this machine, or a script without a #! line",
-                  name);
-    else
-        error_system(error, "cannot run %s", name);
-    return cause == ENOENT && !exists ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
-}
-
 static void pass_windows(const struct crew *crew, int local_rank, struct start *start,
                          struct process_setting *setting)
 {
@@ -307,7 +274,7 @@ static int begin_start(struct rank *rank, struct start *start, struct error *err
 {
     struct crew *crew = rank->crew;
     int index = world_program_of(crew->world, rank->number);
-    const struct program *program = &crew->programs[index];
+    const struct executable *program = &crew->programs[index];
     struct process_setting setting = {program->path,
                                       crew->plan->parts[index].argv.items,
                                       .directory = program->directory,
@@ -339,12 +306,14 @@ static int begin_start(struct rank *rank, struct start *start, struct error *err
     return start->birth ? 0 : -1;
 }
 
-/* This and the two that prepare return 0, or the status with which the job fails. */
+/* This and prepare() return 0, or the status with which the job fails. */
 static int finish_start(struct start *start, struct error *error)
 {
     struct rank *rank = start->rank;
     pid_t pid = start->birth ? process_await(start->birth) : 0;
-    int status = pid < 0 ? refuse_program(start->name, true, error) : pid == 0 ? STATUS_ERROR : 0;
+    int status = pid < 0    ? executable_refuse(start->name, true, error)
+                 : pid == 0 ? STATUS_ERROR
+                            : 0;
 
     if (status == 0) {
         ev_child_set(&rank->process, pid, 0);
@@ -357,40 +326,6 @@ static int finish_start(struct start *start, struct error *error)
     binding_release(&start->place);
     strv_release(&start->env);
     return status;
-}
-
-static int prepare_program(struct crew *crew, size_t index, struct error *error)
-{
-    const struct node *node = crew->at->node;
-    struct part *part = &crew->plan->parts[index];
-    struct program *program = &crew->programs[index];
-    char *name = part->argv.items[0];
-    const char *search_path = env_get(&part->env, "PATH");
-
-    if (program->path)
-        return 0;
-    if (node->is_card) {
-        part->argv.items[0] = card_program(node->request, name);
-        free(name);
-        name = part->argv.items[0];
-    }
-    program->directory = staging_directory(node, part->directory);
-    char *inside = xasprintf("%s/.", program->directory);
-    int entered = access(inside, X_OK) < 0
-                      ? error_system(error, "cannot enter the directory %s", program->directory)
-                      : 0;
-    free(inside);
-    if (entered < 0)
-        return STATUS_ERROR;
-    if (!(program->path = staging_find_program(node, name)) &&
-        !(program->path = file_find_program(
-              name, search_path ? search_path : env_get(&node->request->env, "PATH"),
-              program->directory)))
-        return refuse_program(name, false, error);
-    environment_of_program(node, crew->plan, crew->service, index, program->directory,
-                           &program->env);
-    env_set(&program->env, "PMI_FD", "%d", crew->at->pmi_fd);
-    return 0;
 }
 
 static json_t *list_processes(const struct crew *crew)
@@ -428,10 +363,18 @@ static int prepare(struct crew *crew, struct error *error)
 
     if (!(crew->service = wireup_service(crew->at->wireup, error)))
         return STATUS_ERROR;
-    for (int i = 0; status == 0 && i < crew->world->local_count; i++)
-        status = prepare_program(crew, (size_t)world_program_of(crew->world, crew->ranks[i].number),
-                                 error);
+    for (int i = 0; status == 0 && i < crew->world->local_count; i++) {
+        size_t index = (size_t)world_program_of(crew->world, crew->ranks[i].number);
+        struct executable *program = &crew->programs[index];
 
+        if (program->path)
+            continue;
+        if ((status = executable_find(program, crew->at->node, &crew->plan->parts[index], error)))
+            break;
+        environment_of_program(crew->at->node, crew->plan, crew->service, index, program->directory,
+                               &program->env);
+        env_set(&program->env, "PMI_FD", "%d", crew->at->pmi_fd);
+    }
     return status;
 }
 
@@ -502,10 +445,8 @@ void crew_destroy(struct crew *crew)
         stream_destroy(crew->ranks[i].streams[0]);
         stream_destroy(crew->ranks[i].streams[1]);
     }
-    for (size_t i = 0; i < crew->world->program_count; i++) {
-        free(crew->programs[i].path);
-        strv_release(&crew->programs[i].env);
-    }
+    for (size_t i = 0; i < crew->world->program_count; i++)
+        executable_release(&crew->programs[i]);
     for (size_t i = 0; i < crew->autopsy_count; i++)
         autopsy_destroy(crew->autopsies[i]);
     feed_destroy(crew->feed);

@@ -129,10 +129,16 @@ void ending_stop(struct ending *ending, int status)
         begin_grace(ending, SIGTERM);
 }
 
+static void tell_cause(const struct ending *ending, const char *why)
+{
+    output_unfold(ending->job->output);
+    output_say(ending->job->output, "%s", why);
+}
+
 static void fail(struct ending *ending, int status, const char *why)
 {
     if (!ending->stopping)
-        output_say(ending->job->output, "%s", why);
+        tell_cause(ending, why);
     ending_stop(ending, status);
 }
 
@@ -150,7 +156,7 @@ void ending_time_out(struct ending *ending, const char *why)
         fail(ending, STATUS_TIME_LIMIT, why);
         return;
     }
-    output_say(ending->job->output, "%s", why);
+    tell_cause(ending, why);
     set_status(ending, STATUS_TIME_LIMIT);
     ending->stopping = ending->awaits_stacks = true;
     vigil_show_stacks(ending->job->vigil, on_stacks_shown, ending);
@@ -180,7 +186,7 @@ bool ending_rank_failed(struct ending *ending, int status, bool is_fatal, bool u
     ending->is_ranks_status |= !ending->has_status;
     if (ending->interrupt) {
         if (!ending->has_status && status != STATUS_SIGNAL + ending->interrupt)
-            output_say(ending->job->output, "%s", message);
+            tell_cause(ending, message);
         set_status(ending, status);
         return false;
     }

@@ -225,12 +225,16 @@ void output_finish(struct output *output)
     write_sorted(output);
 }
 
+void output_unfold(struct output *output)
+{
+    fold_flush(output->fold);
+}
+
 void output_say(struct output *output, const char *format, ...)
 {
     struct destination *to = output->messages;
     va_list arguments;
 
-    fold_flush(output->fold);
     va_start(arguments, format);
     char *text = xvasprintf(format, arguments);
     va_end(arguments);

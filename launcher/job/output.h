@@ -13,6 +13,9 @@ void output_set_size(struct output *output, int size);
 /* Takes MESSAGE_OUTPUT and MESSAGE_OUTPUT_PART. */
 void output_receive(struct output *output, struct frame *frame);
 
+/* Writes the lines that --fold holds back, so that they come before the news of a failure. */
+void output_unfold(struct output *output);
+
 /* Writes "muster: ...", behind what the ranks have written so far. */
 void output_say(struct output *output, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -390,8 +390,3 @@ int pool_link_hand_over(struct pool_link *link)
     }
     return fd;
 }
-
-const char *pool_link_cluster(const struct pool_link *link)
-{
-    return link->cluster;
-}

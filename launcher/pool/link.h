@@ -62,6 +62,3 @@ struct frame *pool_link_receive(const struct pool_link *link, struct error *erro
 /* For channel_create(): a new descriptor, with the link's seal. The link can then only be closed.
  */
 int pool_link_hand_over(struct pool_link *link);
-
-/* The name of the cluster, which belongs to the link, or NULL for a user's own pool. */
-const char *pool_link_cluster(const struct pool_link *link);

@@ -1,5 +1,4 @@
 libmuster_a_SOURCES += \
-	alloc/ledger.c alloc/ledger.h \
 	launcher/usage/affinity.c launcher/usage/affinity.h \
 	launcher/usage/backend.h \
 	launcher/usage/cgroup.c \

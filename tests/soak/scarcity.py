@@ -137,6 +137,8 @@ def judge(name, cause, status, text):
         return None  # they are short of it too
     if status != 125:
         return f"status {status}"
+    if name.endswith("daemon") and "memory" in cause and re.search("^muster: lost ", text, re.M):
+        return None  # without memory, an agent cannot make a frame to say so
     if name == "PMIx" and re.search("^Out of memory|^muster: the agent was killed by SIGSEGV", text, re.M):
         return None  # libpmix exits or crashes where some of its own allocations fail
     return None if re.search(f"^muster: .*({cause})", text, re.M) else "the cause is not named"

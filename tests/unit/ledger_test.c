@@ -93,10 +93,7 @@ static void claims_add_up_and_end_with_their_launch(void **state)
     ledger_begin(a);
     json_object_del(ledger_own(a), "cpus");
     ledger_cancel(a);
-    hwloc_bitmap_t own = hwloc_bitmap_alloc();
-    ledger_own_cpus(a, own);
-    assert_int_equal(hwloc_bitmap_to_ulong(own), 0x13);
-    hwloc_bitmap_free(own);
+    assert_string_equal(json_string_value(json_object_get(ledger_own(a), "cpus")), "0-1,4");
     ledger_destroy(a);
     assert_taken(c, "1-2");
     ledger_destroy(b);

@@ -1,5 +1,6 @@
 libmuster_a_SOURCES += \
 	launcher/dialect/slurm/components.c launcher/dialect/slurm/components.h \
+	launcher/dialect/slurm/counts.c launcher/dialect/slurm/counts.h \
 	launcher/dialect/slurm/id.c launcher/dialect/slurm/id.h \
 	launcher/dialect/slurm/multi_prog.c launcher/dialect/slurm/multi_prog.h \
 	launcher/dialect/slurm/order.c launcher/dialect/slurm/order.h \

@@ -23,12 +23,6 @@ extern const struct phrase order_phrases[];
 
 void order_release(struct order *order);
 
-/* A count on the line, or 0. Of a range it is the least. */
-int order_count(const struct order *order, const char *name);
-
-/* Works out what is counted for each GPU, or for the whole job, once all options are known. */
-int order_settle(struct order *order, struct error *error);
-
 /* Gives the job the variables that repeat its options. */
 void order_export(const struct order *order);
 

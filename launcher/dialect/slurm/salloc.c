@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "launcher/dialect/dialects.h"
+#include "launcher/dialect/slurm/counts.h"
 #include "launcher/dialect/slurm/order.h"
 
 static const struct phrase own_phrases[] = {
@@ -37,7 +38,7 @@ int command_salloc(int argc, char **argv)
 
     if (options >= 0 && argv[1 + options] && strcmp(argv[1 + options], ":") == 0)
         options = error_set(&error, "components are not supported; ask for all that they need");
-    if (options < 0 || order_settle(&order, &error) < 0) {
+    if (options < 0 || counts_settle(&order, &error) < 0) {
         status = phrasebook_status(&book, options < 0 ? options : -1, &error);
     } else {
         order_surround(&order);

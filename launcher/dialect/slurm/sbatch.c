@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "launcher/dialect/dialects.h"
+#include "launcher/dialect/slurm/counts.h"
 #include "launcher/dialect/slurm/id.h"
 #include "launcher/dialect/slurm/order.h"
 #include "launcher/dialect/slurm/queries/times.h"
@@ -222,7 +223,7 @@ static int read_all(struct order *order, char **argv, struct error *error)
         return options;
     if ((!is_wrapped && read_directives(order, argv + options, error) < 0) ||
         phrasebook_read_variables(&book, (const char *[]){"SBATCH_", NULL}, order, error) < 0 ||
-        phrasebook_parse(&book, argv, order, error) < 0 || order_settle(order, error) < 0)
+        phrasebook_parse(&book, argv, order, error) < 0 || counts_settle(order, error) < 0)
         return -1;
     return options;
 }

@@ -12,6 +12,7 @@
 #include "base/wire.h"
 #include "launcher/dialect/dialects.h"
 #include "launcher/dialect/slurm/components.h"
+#include "launcher/dialect/slurm/counts.h"
 #include "launcher/dialect/slurm/id.h"
 #include "launcher/dialect/slurm/order.h"
 #include "launcher/pool/protocol.h"
@@ -213,7 +214,7 @@ static int choose_relative(const struct srun *srun, struct error *error)
     size_t first = (size_t)srun->first_node - 1;
     struct strv all = {0};
     int result = allocated_hosts() ? hostrange_expand(allocated_hosts(), &all, error) : 0;
-    size_t count = (size_t)order_count(&srun->order, "nodes");
+    size_t count = (size_t)counts_get(&srun->order, "nodes");
 
     if (result == 0 && first + MAX(count, 1) > all.count)
         result = error_set(error, "--relative: the allocation has %zu nodes", all.count);
@@ -249,7 +250,7 @@ static void inherit_shape(const struct order *order)
         line_setf(line, "ntasks", "%d", ranks);
     if (has_nodes || !nodes || line_get(line, "exclude"))
         return;
-    ranks = order_count(order, "ntasks");
+    ranks = counts_get(order, "ntasks");
     if (!ranks || ranks >= nodes || !getenv(POOL_JOB_VARIABLE))
         line_setf(line, "nodes", "%d", ranks ? MIN(ranks, nodes) : nodes);
 }
@@ -320,7 +321,7 @@ static int settle_component(struct srun *srun, bool is_alone, struct error *erro
     else if (is_alone && !line_get(line, "jobid") && !getenv("MUSTER_RANK") &&
              !(layout && strcasecmp(layout, "arbitrary") == 0))
         inherit_shape(&srun->order);
-    return order_settle(&srun->order, error);
+    return counts_settle(&srun->order, error);
 }
 
 static void export_own_address(struct line *line)
