@@ -81,6 +81,7 @@ static bool parse_stat(char *text, struct relative *relative)
         .system_seconds = (double)(fields[STAT_SYSTEM] + fields[STAT_REAPED_SYSTEM]) / ticks,
         .resident_bytes = fields[STAT_RESIDENT] * sysconf(_SC_PAGESIZE),
         .state = state,
+        .threads = (int)fields[STAT_THREADS],
     };
     snprintf(relative->name, sizeof relative->name, "%s", name + 1);
     /* A process whose first thread has ended looks like a zombie. */
@@ -100,21 +101,77 @@ bool family_inspect(pid_t pid, struct relative *relative)
     return lives;
 }
 
-static struct relative *list_all(size_t *count)
+/* Returns false for one that has ended. */
+static bool add_process(pid_t pid, struct relative **all, size_t *count)
+{
+    struct relative next;
+
+    if (!family_inspect(pid, &next))
+        return false;
+    *all = xextend(*all, *count, sizeof **all);
+    (*all)[(*count)++] = next;
+    return true;
+}
+
+/* The next entry that is a number, or 0. */
+static pid_t next_number(DIR *folder)
+{
+    for (struct dirent *entry; folder && (entry = readdir(folder));)
+        if (isdigit((unsigned char)entry->d_name[0]))
+            return (pid_t)strtol(entry->d_name, NULL, 10);
+    return 0;
+}
+
+/* Returns false if the list may have a gap, which the kernel leaves behind a child that is reaped
+ * while it is read. */
+static bool add_children_of_thread(pid_t pid, pid_t thread, struct relative **all, size_t *count)
+{
+    char *path = xasprintf("/proc/%d/task/%d/children", pid, thread);
+    struct buffer text = {0};
+    bool is_whole = file_read(path, FILE_MAX_TEXT, &text, &(struct error){0}) == 0;
+    pid_t child;
+
+    for (char *at = text.data; is_whole && at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
+        is_whole = add_process(child, all, count) || kill(child, 0) == 0;
+    buffer_release(&text);
+    free(path);
+    return is_whole;
+}
+
+static bool add_children(pid_t pid, int threads, struct relative **all, size_t *count)
+{
+    if (threads == 1)
+        return add_children_of_thread(pid, pid, all, count);
+    char *path = xasprintf("/proc/%d/task", pid);
+    DIR *tasks = opendir(path);
+    bool is_whole = tasks;
+
+    for (pid_t thread; is_whole && (thread = next_number(tasks));)
+        is_whole = add_children_of_thread(pid, thread, all, count);
+    if (tasks)
+        closedir(tasks);
+    free(path);
+    return is_whole;
+}
+
+/* At least the descendants. Going down the kernel's lists of children spares reading a large
+ * machine's thousands of processes, but counts only if nothing has ended on the way. */
+static struct relative *list_candidates(size_t *count)
 {
     struct relative *all = NULL;
-    DIR *processes = opendir("/proc");
 
     *count = 0;
-    for (struct dirent *entry; processes && (entry = readdir(processes));) {
-        struct relative next;
-
-        if (isdigit((unsigned char)entry->d_name[0]) &&
-            family_inspect((pid_t)strtol(entry->d_name, NULL, 10), &next)) {
-            all = xextend(all, *count, sizeof *all);
-            all[(*count)++] = next;
-        }
-    }
+    bool is_whole = add_children(getpid(), 0, &all, count);
+    for (size_t i = 0; is_whole && i < *count; i++)
+        is_whole = add_children(all[i].pid, all[i].threads, &all, count);
+    if (is_whole)
+        return all;
+    DIR *processes = opendir("/proc");
+    free(all);
+    all = NULL;
+    *count = 0;
+    for (pid_t pid; (pid = next_number(processes));)
+        add_process(pid, &all, count);
     if (processes)
         closedir(processes);
     return all;
@@ -122,7 +179,9 @@ static struct relative *list_all(size_t *count)
 
 static int compare_parents(const void *a, const void *b)
 {
-    return ((const struct relative *)a)->parent - ((const struct relative *)b)->parent;
+    const struct relative *one = a, *other = b;
+
+    return one->parent != other->parent ? one->parent - other->parent : one->pid - other->pid;
 }
 
 static size_t first_child(const struct relative *sorted, size_t count, pid_t parent)
@@ -143,7 +202,7 @@ static size_t first_child(const struct relative *sorted, size_t count, pid_t par
 struct relative *family_list(family_skip_fn *skip, void *context, size_t *count)
 {
     size_t total = 0;
-    struct relative *all = family_exists() ? list_all(&total) : NULL;
+    struct relative *all = family_exists() ? list_candidates(&total) : NULL;
     struct relative *family = xcalloc(total, sizeof *family);
 
     *count = 0;
@@ -155,7 +214,9 @@ struct relative *family_list(family_skip_fn *skip, void *context, size_t *count)
 
         for (size_t i = first_child(all, total, parent);
              i < total && all[i].parent == parent && *count < total; i++)
-            if (!skip || !skip(context, &all[i]))
+            /* A thread that ends hands its children to another, so one may have been listed twice.
+             */
+            if ((i == 0 || all[i].pid != all[i - 1].pid) && (!skip || !skip(context, &all[i])))
                 family[(*count)++] = all[i];
     }
     free(all);

@@ -24,6 +24,7 @@ struct relative {
     int64_t resident_bytes;
     char state; /* of its first thread, as ps writes it */
     char name[16];
+    int threads;
 };
 
 /* Makes this process a subreaper of that name. From then on signals reach it only through an event
