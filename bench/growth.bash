@@ -21,7 +21,7 @@ grows() {
     chosen "$title" || return 0
     printf '#!/bin/bash\nset -eo pipefail\nN=$2\n%s\n' "$3" >line
     chmod +x line
-    BUDGET=0 LEAST_ROUNDS=1 take_turns weigh_once "./line muster $2" "./line muster $(($2 * 10))"
+    BUDGET=0 take_turns weigh_once "./line muster $2" "./line muster $(($2 * 10))"
     [[ ${trouble[0]}${trouble[1]} ]] || met=$(echo "$(median 1 <<<"${samples[0]}") $(median 1 <<<"${samples[1]}")" \
         "$(median 2 <<<"${samples[0]}") $(median 2 <<<"${samples[1]}")" |
         awk -v most="$MOST_GROWTH" '{ print $2 <= most * $1 && $4 <= most * $3 ? "yes" : "no" }')

@@ -12,6 +12,8 @@ site_against_slurm() {
     fi
     row "Cluster: Open MPI 4, 4 hosts" "$user muster run -N 4 ./job-openmpi4 4" \
         srun 5 "$slurm$user $YIELD srun -N 4 --mpi=pmix ./job-openmpi4 4"
+    row "Cluster: Open MPI 4, 4 hosts, both unbound" "$user muster run -N 4 --exclusive --cpu-bind none ./job-openmpi4 4" \
+        srun 5 "$slurm$user $YIELD srun -N 4 --mpi=pmix ./job-openmpi4 4"
     row "Cluster: job array, fully accounted" "$user ./array muster 300" \
         Slurm 10 "$slurm$user ./array sbatch 300"
 }
