@@ -96,6 +96,26 @@ knows() {
     equal "$(jq -cs "[.[].rows[]?] | $sums" <<<"$output")" "$local_sums"
 }
 
+@test "a database that is restored gets the later records again, but not those that were pruned" {
+    need initdb postgresql
+    need openssl
+    start_server
+    configure "${DATABASE[@]}"
+    submit_as alice -W -o /dev/null --wrap true
+    submit_as alice -W -o /dev/null -a 1-3 --wrap true
+    submit_as alice -W -o /dev/null --wrap 'muster run true'
+    all_is_sent main
+    sql 'DELETE FROM muster.jobs WHERE number IN (1, 3)'
+    server stop
+    await_site main '.database.up | not'
+    server start
+    all_is_sent main
+    equal "$(sql 'SELECT number, count(*) FROM muster.jobs GROUP BY 1 ORDER BY 1' | xargs)" "2|3 3|2"
+    must pool reload
+    all_is_sent main
+    equal "$(grep -c 'has lost' "$SITE_DIR/log/main.log")" 1
+}
+
 @test "a long report comes whole, and a holder's odd outcome blocks nothing" {
     need initdb postgresql
     need openssl

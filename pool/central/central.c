@@ -10,13 +10,16 @@
 #include "base/memory.h"
 #include "base/wire.h"
 #include "launcher/site/custody.h"
+#include "pool/central/audit.h"
 #include "pool/central/postgres.h"
 #include "pool/job.h"
+#include "pool/journal.h"
 #include "pool/log.h"
 #include "pool/store.h"
 
 #define ROUND_SECONDS 1.0   /* between looks at the clusters, and between tries */
 #define GATHER_SECONDS 0.02 /* for which records are gathered */
+#define AUDIT_SECONDS 86400.0
 
 enum {
     BATCH_ROWS = 256,
@@ -72,6 +75,7 @@ struct central {
     struct error trouble;
     int64_t sending, sent, dropped; /* the last serials in a batch, confirmed, and deleted */
     double looked;                  /* at the clusters */
+    double audited;                 /* 0 until it has been, on this connection */
     ev_timer next;
 };
 
@@ -109,7 +113,22 @@ static void on_registered(void *context, json_t *value, const struct error *erro
     struct central *central = context;
 
     central->is_registered = conclude(central, error);
-    central->looked = 0;
+    central->looked = central->audited = 0;
+}
+
+static void on_audited(void *context, json_t *value, const struct error *error)
+{
+    struct central *central = context;
+
+    if (!conclude(central, error))
+        return;
+    central->audited = ev_time();
+    int64_t missing = audit_judge(central->pool->store, value, central->sent);
+    if (missing > 0) {
+        log_line("the central database has lost %lld records, which are sent again",
+                 (long long)missing);
+        journal_settle(central->pool->journal);
+    }
 }
 
 /* The journal's next round commits what is written here. */
@@ -206,6 +225,9 @@ static void on_next(struct ev_loop *loop, ev_timer *watcher, int events)
         return;
     if (!central->is_registered) {
         ask(central, REGISTER, describe_self(central), on_registered);
+    } else if (fabs(ev_now(loop) - central->audited) >= AUDIT_SECONDS) {
+        ask(central, audit_statement, audit_parameter(central->pool->store, central->pool->cluster),
+            on_audited);
     } else if (fabs(ev_now(loop) - central->looked) >= ROUND_SECONDS) {
         central->looked = ev_now(loop);
         drop_notes(central);
@@ -324,7 +346,8 @@ json_t *central_describe(struct central *central)
                                        "SELECT (SELECT max(serial) FROM unsent) + 1 - (SELECT "
                                        "min(serial) FROM unsent WHERE serial > :sent)",
                                        json_pack("{sI}", "sent", (json_int_t)central->sent));
-    bool is_up = central->is_up && !*central->trouble.text;
+    bool is_up =
+        central->is_up && central->is_registered && central->audited > 0 && !*central->trouble.text;
     json_t *database =
         json_pack("{sb so sI}", "up", is_up, "why",
                   wire_from_text(*central->trouble.text ? central->trouble.text : NULL), "unsent",

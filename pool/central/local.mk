@@ -1,4 +1,5 @@
 musterd_SOURCES += \
+	pool/central/audit.c pool/central/audit.h \
 	pool/central/central.c pool/central/central.h \
 	pool/central/clerk.c pool/central/clerk.h \
 	pool/central/desk.c pool/central/desk.h \
