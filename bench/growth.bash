@@ -48,10 +48,10 @@ growth_on_one_node() {
 
 # A pool for each size, in which the command has been run.
 two_pools() {
-    local N
+    local size
     [[ $mode == measure ]] || return 0
-    for N in "$1" $(($1 * 10)); do
-        MUSTER_POOL=$work/pool-$N N=$N bash -c "$2" >&2 || touch "$work/failed"
+    for size in "$1" $(($1 * 10)); do
+        MUSTER_POOL=$work/pool-$size N=$size bash -c "$2" >&2 || touch "$work/failed"
     done
 }
 

@@ -187,7 +187,10 @@ masks_of_openmpi5() {
 compare_masks() {
     local ours theirs
     ours=$(masks_of_muster "$2" "${@:3}" | xargs)
-    theirs=$("masks_of_$1" "${@:3}" </dev/null | sort -n | xargs)
+    for _ in 1 2 3; do
+        theirs=$("masks_of_$1" "${@:3}" </dev/null | sort -n | xargs)
+        [[ ! $theirs ]] || break
+    done
     [[ $ours && $ours == "$theirs" ]] ||
         printf '%s\n  muster: %s\n%8s: %s\n' "${*:3}" "$ours" "$1" "$theirs"
 }

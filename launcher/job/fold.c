@@ -38,9 +38,10 @@ struct line {
     size_t rank_count;
 };
 
+/* One rank's stdout or stderr. The two come through separate pipes, in no order between them. */
 struct writer {
-    struct queue lines;          /* in its own order */
-    struct buffer unfinished[2]; /* keys, for stdout and stderr */
+    struct queue lines;       /* in its own order */
+    struct buffer unfinished; /* a key */
 };
 
 struct fold {
@@ -48,7 +49,7 @@ struct fold {
     fold_emit_fn *emit;
     void *context;
     struct queue lines;     /* in the order of their arrival */
-    struct writer *writers; /* by rank */
+    struct writer *writers; /* two for each rank */
     size_t ranks;
     json_t *texts; /* their addresses, by key */
     size_t held;
@@ -61,6 +62,16 @@ static int compare_ranks(const void *one, const void *other)
     return *(const int *)one - *(const int *)other;
 }
 
+static struct writer *writer_of(const struct fold *fold, int rank, char fd)
+{
+    return &fold->writers[2 * (size_t)rank + (fd == STDERR_FILENO)];
+}
+
+static struct queue *lines_of(const struct fold *fold, int rank, const struct line *line)
+{
+    return &writer_of(fold, rank, line->text->key[0])->lines;
+}
+
 /* Prints it for the ranks that have nothing before it. */
 static void print_where_due(struct fold *fold, struct line *line)
 {
@@ -69,9 +80,9 @@ static void print_where_due(struct fold *fold, struct line *line)
     for (size_t i = left; i-- > 0;) {
         int rank = line->ranks[i];
 
-        if (queue_at(&fold->writers[rank].lines, 0) != line)
+        if (queue_at(lines_of(fold, rank, line), 0) != line)
             continue;
-        queue_pop(&fold->writers[rank].lines);
+        queue_pop(lines_of(fold, rank, line));
         line->ranks[i] = line->ranks[--left];
         line->ranks[left] = rank;
     }
@@ -110,7 +121,7 @@ static void pass_first(struct fold *fold)
 
     for (size_t i = 0; i < line->rank_count; i++)
         for (struct line *ahead;
-             (ahead = queue_at(&fold->writers[line->ranks[i]].lines, 0)) != line;)
+             (ahead = queue_at(lines_of(fold, line->ranks[i], line), 0)) != line;)
             print_where_due(fold, ahead);
     if (line->rank_count > 0)
         print_where_due(fold, line);
@@ -169,8 +180,9 @@ static struct line *take_turn(struct fold *fold, struct text *text, int rank)
 
 static void make_room(struct fold *fold, int ranks)
 {
-    while (fold->ranks < (size_t)ranks)
-        fold->writers = xextend(fold->writers, fold->ranks++, sizeof *fold->writers);
+    for (; fold->ranks < (size_t)ranks; fold->ranks++)
+        for (size_t i = 0; i < 2; i++)
+            fold->writers = xextend(fold->writers, 2 * fold->ranks + i, sizeof *fold->writers);
 }
 
 static void end_line(struct fold *fold, int rank, struct buffer *key)
@@ -178,7 +190,7 @@ static void end_line(struct fold *fold, int rank, struct buffer *key)
     struct line *line = take_turn(fold, find_text(fold, key), rank);
 
     line->due = MIN(ev_now(fold->loop) + PATIENCE_SECONDS, line->since + LONGEST_WAIT_SECONDS);
-    queue_push(&fold->writers[rank].lines, line);
+    queue_push(lines_of(fold, rank, line), line);
     line->ranks = xextend(line->ranks, line->rank_count, sizeof *line->ranks);
     line->ranks[line->rank_count++] = rank;
     line->shares++;
@@ -194,7 +206,7 @@ void fold_receive(struct fold *fold, struct frame *frame)
     const char *end = frame_data(frame) + frame_data_size(frame);
 
     make_room(fold, rank + 1); /* spawned ranks are numbered past the first world's */
-    struct buffer *key = &fold->writers[rank].unfinished[fd == STDERR_FILENO];
+    struct buffer *key = &writer_of(fold, rank, fd)->unfinished;
     for (const char *at = frame_data(frame), *newline; at < end; at = newline ? newline + 1 : end) {
         newline = memchr(at, '\n', (size_t)(end - at));
         buffer_append(key, &fd, key->size == 0);
@@ -210,10 +222,9 @@ void fold_receive(struct fold *fold, struct frame *frame)
 
 void fold_flush(struct fold *fold)
 {
-    for (size_t rank = 0; fold && rank < fold->ranks; rank++)
-        for (int i = 0; i < 2; i++)
-            if (fold->writers[rank].unfinished[i].size > 0)
-                end_line(fold, (int)rank, &fold->writers[rank].unfinished[i]);
+    for (size_t i = 0; fold && i < 2 * fold->ranks; i++)
+        if (fold->writers[i].unfinished.size > 0)
+            end_line(fold, (int)(i / 2), &fold->writers[i].unfinished);
     while (fold && fold->lines.count > 0)
         pass_first(fold);
 }
@@ -236,10 +247,9 @@ void fold_destroy(struct fold *fold)
     ev_timer_stop(fold->loop, &fold->patience);
     while (fold->lines.count > 0)
         forget_first(fold);
-    for (size_t i = 0; i < fold->ranks; i++) {
+    for (size_t i = 0; i < 2 * fold->ranks; i++) {
         queue_release(&fold->writers[i].lines);
-        buffer_release(&fold->writers[i].unfinished[0]);
-        buffer_release(&fold->writers[i].unfinished[1]);
+        buffer_release(&fold->writers[i].unfinished);
     }
     queue_release(&fold->lines);
     json_decref(fold->texts);

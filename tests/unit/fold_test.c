@@ -16,13 +16,31 @@ static void keep(void *page, int fd, const char *text, size_t size)
     buffer_append(page, text, size);
 }
 
-static void put(struct fold *fold, int type, int rank, const char *text)
+static void put_on(int fd, struct fold *fold, int type, int rank, const char *text)
 {
     struct frame *frame =
-        frame_create(type, 0, 0, json_pack("{si si}", "task", rank, "fd", 1), text, strlen(text));
+        frame_create(type, 0, 0, json_pack("{si si}", "task", rank, "fd", fd), text, strlen(text));
 
     fold_receive(fold, frame);
     frame_unref(frame);
+}
+
+static void put(struct fold *fold, int type, int rank, const char *text)
+{
+    put_on(1, fold, type, rank, text);
+}
+
+static void streams_fold_whichever_is_read_first(void **state)
+{
+    struct buffer page = {0};
+    struct fold *fold = fold_create(EV_DEFAULT, 2, keep, &page);
+
+    put_on(2, fold, MESSAGE_OUTPUT, 0, "err\n");
+    put_on(1, fold, MESSAGE_OUTPUT, 0, "out\n");
+    put_on(1, fold, MESSAGE_OUTPUT, 1, "out\n");
+    put_on(2, fold, MESSAGE_OUTPUT, 1, "err\n");
+    assert_made(buffer_take(&page), "0-1: err\n0-1: out\n");
+    fold_destroy(fold);
 }
 
 static void shared_lines_fold_around_those_of_one_rank(void **state)
@@ -86,6 +104,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shared_lines_fold_around_those_of_one_rank),
+        cmocka_unit_test(streams_fold_whichever_is_read_first),
         cmocka_unit_test(each_rank_keeps_its_lines_and_their_order),
     };
 
