@@ -218,7 +218,8 @@ int *layout_follow(const struct shape *shape, const struct hosts *hosts, int *si
 
     for (size_t i = 0; i < count; i++)
         listed += each ? each : mentions[i].ranks;
-    if ((shape->ranks > listed && !laps) || (!shape->ranks && listed > RANKMAP_MAX_RANKS)) {
+    if (count == 0 || (shape->ranks > listed && !laps) ||
+        (!shape->ranks && listed > RANKMAP_MAX_RANKS)) {
         error_set(error, "an arbitrary distribution of %d ranks cannot follow a list of %lld",
                   shape->ranks ? shape->ranks : RANKMAP_MAX_RANKS, listed);
         return NULL;

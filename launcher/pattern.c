@@ -59,7 +59,7 @@ static void add_field(struct buffer *path, const char *field, const struct patte
     char letter = *letter_of(field);
     const char *step = strchrnul(values->job ? values->job : "", '.');
     char *rest = NULL;
-    long long array = values->name ? strtoll(values->job, &rest, 10) : 0;
+    long long array = values->name && values->job ? strtoll(values->job, &rest, 10) : 0;
 
     if (letter == 't' || letter == 'n')
         buffer_printf(path, "%0*d", width, letter == 't' ? values->task : values->node);

@@ -3,6 +3,7 @@ TEST_LIBS = $(CMOCKA_LIBS)
 # The slowest come first, for a parallel run.
 system_tests = \
 	tests/faults.bats \
+	tests/cluster.bats \
 	tests/soak.bats \
 	tests/hosts_mpi.bats \
 	tests/mpi.bats \

@@ -25,7 +25,8 @@ char *links_folder(void)
 void links_put_first(void)
 {
     char *folder = links_folder();
-    const char *present = getenv("PATH") ? getenv("PATH") : "/usr/bin:/bin";
+    const char *given = getenv("PATH");
+    const char *present = given ? given : "/usr/bin:/bin";
     char *path = xasprintf("%s:%s", folder ? folder : "", present);
 
     if (folder && strncmp(present, path, strlen(folder) + 1) != 0)

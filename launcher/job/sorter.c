@@ -26,7 +26,8 @@ struct sorter {
 
 struct sorter *sorter_create(struct error *error)
 {
-    const char *folder = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+    const char *chosen = getenv("TMPDIR");
+    const char *folder = chosen && *chosen ? chosen : "/tmp";
     int file = file_open_nameless(folder);
 
     if (file < 0) {

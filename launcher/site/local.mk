@@ -35,5 +35,5 @@ MOSTLYCLEANFILES += $(unit_DATA)
 dist_man_MANS += man/musterd.8 man/muster-cluster.ini.5
 
 unit_tests += tests/unit/charter_test tests/unit/seal_test
-more_tests += tests/cluster.bats tests/cluster_guide.bats tests/cluster_trust.bats
+more_tests += tests/cluster_guide.bats tests/cluster_trust.bats
 EXTRA_DIST += $(unit_DATA:=.in) tests/site.bash

@@ -167,7 +167,8 @@ static bool may_be_flag(const char *word)
 int poe_settings_read(struct poe_settings *settings, char *const *words, struct error *error)
 {
     const char *fence = getenv("MP_FENCE");
-    bool is_closed = getenv("MP_NOARGLIST") && strcasecmp(getenv("MP_NOARGLIST"), "yes") == 0;
+    const char *no_flags = getenv("MP_NOARGLIST");
+    bool is_closed = no_flags && strcasecmp(no_flags, "yes") == 0;
 
     *settings = (struct poe_settings){line_create("run", "poe")};
     line_set(settings->line, "stdin", "all");

@@ -139,13 +139,14 @@ static int lay_out(const struct component *component, struct shape_counts counts
     struct strv own = {0};
     const char *named = env_get(&component->options, "hosts");
     int result = named ? hostrange_expand(named, &own, error) : 0;
+    const struct strv *from = named ? &own : spare;
+    size_t *next = named ? &(size_t){0} : used;
     int nodes = MAX(counts.nodes, 1);
 
-    if (result == 0 && (size_t)nodes > (named ? own.count : spare->count - *used))
+    if (result == 0 && (!from->items || (size_t)nodes > from->count - *next))
         result = error_set(error, "the components need more nodes than the allocation or -w has");
     for (int i = 0; result == 0 && i < nodes; i++)
-        buffer_printf(list, "%s%s:%d", list->size ? "," : "",
-                      named ? own.items[i] : spare->items[(*used)++],
+        buffer_printf(list, "%s%s:%d", list->size ? "," : "", from->items[(*next)++],
                       counts.ranks / nodes + (i < counts.ranks % nodes));
     strv_release(&own);
     return result;

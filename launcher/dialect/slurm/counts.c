@@ -32,14 +32,16 @@ static int spread_gpus(struct order *order, struct error *error)
 {
     int each = counts_get(order, "gpus-per-task");
     int per_node = counts_gpus_per_node(order);
-    int nodes = MAX(counts_get(order, "nodes"), 1);
+    int nodes = counts_get(order, "nodes");
 
     if (each && !counts_get(order, "ntasks"))
         line_setf(order->line, "ntasks", "%d", MAX(order->gpus / each, 1));
     if (each)
         return 0;
-    if (per_node && !counts_get(order, "nodes"))
-        nodes = MAX(order->gpus / per_node, 1);
+    if (per_node && !nodes)
+        nodes = order->gpus / per_node;
+    if (nodes < 1)
+        nodes = 1;
     if (order->gpus % nodes != 0 || (per_node && per_node * nodes != order->gpus))
         return error_set(error, "--gpus: %d cannot be spread evenly over %d nodes", order->gpus,
                          nodes);

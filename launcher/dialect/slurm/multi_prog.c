@@ -42,7 +42,7 @@ static int assign(struct reader *reader, char *range, int *offset, struct error 
         return -1;
     if (reader->size && last >= reader->size)
         return error_set(error, "it names rank %d, but the job has %d", last, reader->size);
-    while (reader->ranks <= (size_t)last)
+    while (!reader->roles || reader->ranks <= (size_t)last)
         reader->roles = xextend(reader->roles, reader->ranks++, sizeof *reader->roles);
     for (int rank = first; rank <= last; rank++) {
         if (reader->roles[rank].line)
@@ -140,7 +140,7 @@ int multi_prog_read(const char *path, int size, char *const *extra, multi_prog_f
     size_t runs = 0;
     size_t bytes = 0;
 
-    for (size_t first = 0, end; result == 0 && first < reader.ranks; first = end) {
+    for (size_t first = 0, end; result == 0 && reader.lines && first < reader.ranks; first = end) {
         struct role role = reader.roles[first];
         struct strv words = {0};
         bool varies = fill_in(&reader.lines[role.line - 1], (int)first, role.offset, &words);

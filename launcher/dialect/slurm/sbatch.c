@@ -170,6 +170,7 @@ static void describe_array(struct line *line, const char *list)
     long most = 0;
     long count = 0;
     long step = 1;
+    bool has_several = strchr(list, ',');
 
     for (char *at = (char *)list; at; at = *at == ',' ? at + 1 : NULL) {
         long first = strtol(at, &at, 10) % INT_MAX;
@@ -183,7 +184,7 @@ static void describe_array(struct line *line, const char *list)
     }
     export_number(line, "SLURM_ARRAY_TASK_MIN", least);
     export_number(line, "SLURM_ARRAY_TASK_MAX", most);
-    export_number(line, "SLURM_ARRAY_TASK_STEP", strchr(list, ',') ? 1 : step);
+    export_number(line, "SLURM_ARRAY_TASK_STEP", has_several ? 1 : step);
     export_number(line, "SLURM_ARRAY_TASK_COUNT", count);
 }
 

@@ -66,7 +66,8 @@ static int revive_if_dead(struct error *error)
 
 static int stop(json_t *body, struct error *error)
 {
-    bool is_cluster = getenv(SITE_CLUSTER_VARIABLE) && *getenv(SITE_CLUSTER_VARIABLE);
+    const char *cluster = getenv(SITE_CLUSTER_VARIABLE);
+    bool is_cluster = cluster && *cluster;
 
     if (!is_cluster) /* the default cluster is not stopped by mistake */
         pool_choose_own();
