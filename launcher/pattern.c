@@ -57,9 +57,10 @@ static void add_field(struct buffer *path, const char *field, const struct patte
 {
     int width = (int)strtol(field + 1, NULL, 10);
     char letter = *letter_of(field);
-    const char *step = strchrnul(values->job ? values->job : "", '.');
-    char *rest = NULL;
-    long long array = values->name && values->job ? strtoll(values->job, &rest, 10) : 0;
+    const char *job = values->job ? values->job : "";
+    const char *step = strchrnul(job, '.');
+    const char *rest = job + strspn(job, "0123456789");
+    long long array = strtoll(job, NULL, 10);
 
     if (letter == 't' || letter == 'n')
         buffer_printf(path, "%0*d", width, letter == 't' ? values->task : values->node);
@@ -68,8 +69,7 @@ static void add_field(struct buffer *path, const char *field, const struct patte
     else if (letter == 's')
         buffer_printf(path, "%0*ld", width, *step ? strtol(step + 1, NULL, 10) : 0);
     else if (!values->name)
-        buffer_printf(path, "%.*s%s", (int)(step - values->job), values->job,
-                      letter == 'J' ? step : "");
+        buffer_printf(path, "%.*s%s", (int)(step - job), job, letter == 'J' ? step : "");
     else if (letter == 'u')
         add_user(path);
     else if (letter == 'x')

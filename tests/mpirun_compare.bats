@@ -167,7 +167,7 @@ masks_of_muster() {
 }
 
 masks_of_mpich4() {
-    HWLOC_SYNTHETIC=$TOPOLOGY HYDRA_TOPO_DEBUG=1 mpiexec.hydra "$@" true | cut -d ' ' -f 2,4
+    HWLOC_SYNTHETIC=$TOPOLOGY HYDRA_TOPO_DEBUG=1 mpiexec.hydra "$@" sleep 0.2 | cut -d ' ' -f 2,4
 }
 
 masks_of_openmpi4() {
@@ -188,7 +188,7 @@ compare_masks() {
     local ours theirs
     ours=$(masks_of_muster "$2" "${@:3}" | xargs)
     for _ in 1 2 3; do
-        theirs=$("masks_of_$1" "${@:3}" </dev/null | sort -n | xargs)
+        theirs=$(TMPDIR=$(mktemp -d "$TESTBED_DIR/XXXX") "masks_of_$1" "${@:3}" </dev/null | sort -n | xargs)
         [[ ! $theirs ]] || break
     done
     [[ $ours && $ours == "$theirs" ]] ||

@@ -143,9 +143,9 @@ static int lay_out(const struct component *component, struct shape_counts counts
     size_t *next = named ? &(size_t){0} : used;
     int nodes = MAX(counts.nodes, 1);
 
-    if (result == 0 && (!from->items || (size_t)nodes > from->count - *next))
+    if (result == 0 && (size_t)nodes > from->count - *next)
         result = error_set(error, "the components need more nodes than the allocation or -w has");
-    for (int i = 0; result == 0 && i < nodes; i++)
+    for (int i = 0; result == 0 && from->items && i < nodes; i++)
         buffer_printf(list, "%s%s:%d", list->size ? "," : "", from->items[(*next)++],
                       counts.ranks / nodes + (i < counts.ranks % nodes));
     strv_release(&own);
