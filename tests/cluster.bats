@@ -138,6 +138,7 @@ no_job_is_left() {
     touch go
     eventually grep -q "waiting up to" err
     kill -TERM "$(pgrep -o -u bob -f '^muster run -J late')"
+    eventually has_ended $!
     wait $!
     start_controller main
     await_nodes main

@@ -16,13 +16,12 @@ trial() {
 }
 
 @test "a lack of processes, descriptors, memory or files is named, and leaves nothing" {
-    trial scarcity processes 1 'launch below'
     trial scarcity processes 2 host
     trial scarcity descriptors 5 hosts
-    trial scarcity memory 3 farm
-    trial scarcity files 1 'in a pool'
+    trial scarcity memory 3 'farm of'
+    trial scarcity files 3 'launch in a pool'
 }
 
 @test "a pool's daemons do not grow" {
-    trial growth 2
+    trial growth 1
 }

@@ -216,7 +216,17 @@ static void tell_again(struct hold *hold, json_t *release)
         json_decref(ask(hold, POOL_RELEASE, json_incref(release), &(struct error){0}));
 }
 
-/* A launch has its signals blocked. */
+/* A launch ignores these by now, but those that are blocked stay pending all the same. */
+static void block_interrupts(void)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
 static bool is_interrupted(void)
 {
     sigset_t pending;
@@ -236,6 +246,7 @@ static bool send_courier(struct hold *hold, json_t *release)
         return pid > 0;
     sigemptyset(&none);
     if (daemon(1, 0) == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0) {
+        signal(SIGTERM, SIG_DFL);
         syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
         for (; !hold->link && route_clock() < deadline; tell_again(hold, release))
             sleep(1);
@@ -248,6 +259,7 @@ static void insist(struct hold *hold, json_t *release)
 {
     double deadline = route_clock() + RELEASE_SECONDS;
 
+    block_interrupts();
     fprintf(stderr,
             "muster: the cluster %s is away; waiting up to %g s to tell it how %s has ended\n",
             hold->cluster, RELEASE_SECONDS, hold_id(hold));
