@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Completion, as `muster complete` answers and as the shells use it in a terminal.
 # shellcheck disable=SC2016 # the shells expand their own variables
+# sanitizers: no
 
 load helpers
 

@@ -3,6 +3,7 @@
 # to have 32 cores, four GPUs and an adapter. Stand-ins do for the programs that they name.
 # testbed: 64
 # shellcheck disable=SC2016 # the stand-ins expand their own variables
+# sanitizers: no
 
 load helpers
 load pool

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Holds the man pages to the option tables, and to the variables that the code names.
+# sanitizers: no
 
 load helpers
 

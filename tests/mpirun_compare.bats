@@ -2,6 +2,7 @@
 # The same command lines through Muster and through the real mpirun and mpiexec.
 # testbed: 3
 # shellcheck disable=SC2016 # ranks expand their own variables
+# sanitizers: no
 
 load helpers
 load mpirun

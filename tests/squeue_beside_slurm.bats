@@ -2,6 +2,7 @@
 # squeue, sinfo, scontrol and scancel, against a real Slurm with the same jobs on the same hosts.
 # testbed: 3 with-slurm
 # shellcheck disable=SC2016,SC2154 # jobs expand their own variables; helpers set others
+# sanitizers: no
 
 load helpers
 load pool

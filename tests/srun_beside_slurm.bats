@@ -2,6 +2,7 @@
 # The same command lines through Muster's links and through the real Slurm.
 # testbed: 3 with-slurm
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154 # ranks expand their own variables; helpers set others
+# sanitizers: no
 
 load helpers
 
