@@ -2,12 +2,9 @@
 # shellcheck disable=SC2034,SC2154 # helpers read and set these
 
 teardown() {
-    local pid
     tail -n 20 "$MUSTER_POOL/log" 2>/dev/null || :
     timeout -k 2 20 muster pool stop --force >/dev/null 2>&1 3>&- || :
-    for pid in $(marked_processes); do
-        kill -KILL "$pid" 2>/dev/null || :
-    done
+    end_marked_processes
 }
 
 # Runs any of Muster's commands under a time limit, and sets status, output, lines and stderr.

@@ -94,12 +94,18 @@ SCRIPT
 
 @test "a thousand jobs, many at once and some killed, never share a window" {
     export MUSTER_WINDOWS=6
-    # A window's lock dies with its rank, so a second holder shows as a lock that is taken.
+    # A window's lock dies with its rank, so a second holder shows as a lock that is taken. The
+    # first one's dying children may keep it a moment longer, so it and its agent must be alive.
     cat >rank <<'SCRIPT'
 window=$(grep -o "\"rank\":$MUSTER_RANK,[^}]*" "$MUSTER_NETWORK_TABLE")
 window=${window#*'"window":'}
 exec 8>>"window${window%%,*}"
-flock -n 8 || echo "shared $window" >>clashes
+if flock -n 8; then
+    ln -sfn "/proc/$$/exe" "rank-of${window%%,*}"
+    ln -sfn "/proc/$PPID/exe" "agent-of${window%%,*}"
+elif [ -e "rank-of${window%%,*}" ] && [ -e "agent-of${window%%,*}" ]; then
+    echo "shared $window" >>clashes
+fi
 case $1 in 0) kill -KILL $$ ;; 1) kill -KILL "$LAUNCHER" ;; 2) kill -KILL "$PPID" ;; esac
 echo >>ran
 SCRIPT
@@ -118,7 +124,8 @@ SCRIPT
     wait "${workers[@]}"
     eventually no_process_is_left
     no_window_is_held
-    [[ ! -e clashes && ! -e hung ]]
+    [[ ! -e clashes ]]
+    [[ ! -e hung ]]
     equal "$(echo window*)" "window0 window1 window2 window3 window4 window5"
     has_lines $((jobs * 10)) ran
 }

@@ -115,13 +115,14 @@ static void clean_up(struct agent *agent)
     family_sweep();
     if (agent->outlets)
         outlets_close(agent->outlets);
-    wireup_destroy(agent->wireup);
-    agent->wireup = NULL;
     company_destroy(agent->company);
     agent->company = NULL;
     meter_destroy(agent->node.meter);
     agent->node.meter = NULL;
     scratch_remove(agent->node.scratch);
+    /* This comes last, since a libpmix that is stuck ends the agent, whose keeper may be gone. */
+    wireup_destroy(agent->wireup);
+    agent->wireup = NULL;
     if (agent->node.tree && access(working, F_OK) == 0)
         node_notice(&agent->node, "files that ranks made on %s are kept in %s", agent->node.name,
                     working);
